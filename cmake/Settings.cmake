@@ -1,0 +1,46 @@
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+  find_program(CCACHE ccache)
+  if(CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  endif()
+  find_program(MOLD mold)
+  if(MOLD)
+    add_link_options(-fuse-ld=mold)
+  endif()
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+add_compile_options(
+  -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion
+  # Leaving out members that have defaults is how options and messages are written.
+  -Wno-missing-field-initializers
+  # g++ 12 reports these falsely, inside std::string and std::variant.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+if(ASSENT_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+if(ASSENT_SANITIZE)
+  # Asio's fences only order its own handlers, which mutexes order too.
+  add_compile_options(-fsanitize=${ASSENT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${ASSENT_SANITIZE})
+endif()
+
+# assent_library(NAME source...) makes Assent::NAME, with its headers in ./include.
+function(assent_library name)
+  add_library(assent_${name} STATIC ${ARGN})
+  add_library(Assent::${name} ALIAS assent_${name})
+  target_include_directories(assent_${name} PUBLIC include)
+  target_compile_features(assent_${name} PUBLIC cxx_std_20)
+endfunction()

@@ -1,0 +1,3 @@
+add_subdirectory(commit)
+add_subdirectory(server)
+#add_subdirectory(cli)

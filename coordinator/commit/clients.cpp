@@ -1,0 +1,223 @@
+// The coordinator's calls for those who own, join and ask about transactions.
+
+#include <algorithm>
+
+#include <assent/commit/coordinator.h>
+#include <assent/text.h>
+
+namespace assent::commit {
+namespace {
+
+constexpr std::size_t most_listed = 10'000;
+/// Keeps a page of the list within a frame.
+constexpr std::size_t most_names_listed = 50'000;
+
+/// Why a service is too late to take part.
+Failure too_late(const rpc::Verdict& verdict) {
+  if (verdict.outcome == Outcome::aborted) return verdict.cause.value_or(Failure{});
+  if (verdict.outcome == Outcome::unknown) return {ErrorKind::invalid, verdict.cause.value_or(Failure{}).message};
+  return {ErrorKind::invalid, "its commit has already begun"};
+}
+
+}  // namespace
+
+void Coordinator::open_session(SessionId session, Callback<rpc::Welcome> done) {
+  // The force covers the new epoch too, so that no id can ever be minted twice.
+  log_.force([welcome = ledger_.open_session(session), done = std::move(done)]() mutable { done(welcome); });
+}
+
+void Coordinator::close_session(SessionId session) {
+  ledger_.close_session(session);
+  for (Directory::Entry* entry : directory_.attached_by(session)) detach(*entry, "its connection closed");
+  for (auto next = shared_.begin(); next != shared_.end();) {
+    Transaction& tx = *find(*next++);
+    if (tx.id.session == session) {
+      abort(tx, {ErrorKind::unavailable, "its owner's connection to the coordinator closed"});
+    } else if (std::ranges::count(tx.visitors, session) > 0) {
+      abort(tx, {ErrorKind::unavailable, "a joined service's connection to the coordinator closed"});
+    }
+  }
+}
+
+void Coordinator::handle(SessionId /*from*/, const rpc::Locate& call, Callback<std::string> done) {
+  directory_.locate(call.resource, std::move(done));
+}
+
+void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::Verdict> done) {
+  if (call.tx.session != from || !ledger_.has_owner(call.tx) || call.tx.sequence < 0) {
+    return done(fail(ErrorKind::invalid, "transaction {} was not minted on this connection", call.tx));
+  }
+  if (const Result<> valid = rpc::check_timeout(call.timeout); !valid) return done(valid.failure());
+
+  Transaction* tx = find(call.tx);
+  if (tx == nullptr && ledger_.find(call.tx) != Ledger::Entry::blank) {
+    const rpc::Verdict verdict = verdict_of(call.tx);
+    for (const rpc::Enlistment& enlistment : call.enlistments) {
+      if (verdict.outcome == Outcome::aborted) tell_aborted(call.tx, enlistment.resource);
+    }
+    return done(verdict);
+  }
+  const Result<> room = tx == nullptr ? check_room() : Result<>{};
+  if (tx == nullptr) tx = &add(call.tx);
+  tx->callers.push_back(std::move(done));
+
+  Effects effects;
+  if (tx->protocol.phase() == Phase::open) {
+    shared_.erase(tx->id);
+    const Instant now = loop_.now();
+    tx->deadline = now + call.timeout;
+    tx->timer.at(std::min(tx->deadline, now + settings_.vote_timeout));
+
+    if (!room) tx->protocol.abort(room.failure(), effects);
+    if (!tx->visitors.empty()) {
+      tx->protocol.abort({ErrorKind::aborted, "a joined service had not finished its part"}, effects);
+    }
+    enlist(*tx, from, call.enlistments, effects);
+    tx->protocol.commit(effects);
+  }
+  carry_out(*tx, effects);
+}
+
+void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::Verdict> done) {
+  const std::string reason = call.reason.empty() ? "no reason was given" : text::printable(call.reason);
+  Transaction* const tx = find(call.tx);
+  if (tx != nullptr && tx->protocol.phase() != Phase::open) {
+    tx->callers.push_back(std::move(done));
+    return carry_out(*tx, {});
+  }
+
+  const bool is_visitor = tx != nullptr && from != call.tx.session && std::ranges::count(tx->visitors, from) > 0;
+  Failure cause{ErrorKind::aborted, is_visitor ? "a joined service failed: " + reason : reason};
+  if (tx != nullptr) {
+    abort(*tx, std::move(cause));
+  } else if (ledger_.has_owner(call.tx) && ledger_.find(call.tx) == Ledger::Entry::blank) {
+    // A request to commit or join may yet arrive, and will now be refused.
+    note_outcome(call.tx, {Outcome::aborted, std::move(cause)});
+  }
+
+  const rpc::Verdict verdict = verdict_of(call.tx);
+  for (const std::string& resource : call.resources) {
+    if (verdict.outcome == Outcome::aborted) tell_aborted(call.tx, resource);
+  }
+  done(verdict);
+}
+
+void Coordinator::handle(SessionId /*from*/, const rpc::AskOutcome& call, Callback<rpc::Verdict> done) {
+  Transaction* const tx = find(call.tx);
+  if (tx == nullptr || !call.wait) return done(verdict_of(call.tx));
+  tx->callers.push_back(std::move(done));
+  carry_out(*tx, {});
+}
+
+void Coordinator::handle(SessionId from, const rpc::Join& call, Callback<> done) {
+  if (const Result<> valid = rpc::check_timeout(call.timeout); !valid) return done(valid);
+  Transaction* tx = find(call.tx);
+  if (tx == nullptr && ledger_.has_owner(call.tx) && ledger_.find(call.tx) == Ledger::Entry::blank) {
+    if (const Result<> room = check_room(); !room) return done(room);
+    tx = &add(call.tx);
+    tx->timer.after(call.timeout);
+    shared_.insert(tx->id);
+  }
+  if (tx == nullptr || tx->protocol.phase() != Phase::open) return done(too_late(verdict_of(call.tx)));
+  if (tx->visitors.size() >= limits::participants) {
+    return done(fail(ErrorKind::invalid, "{} services have joined it already", limits::participants));
+  }
+  tx->visitors.push_back(from);
+  done({});
+}
+
+void Coordinator::handle(SessionId from, const rpc::Enlist& call, Callback<> done) {
+  const Result<Transaction*> tx = find_visited(call.tx, from);
+  if (!tx) return done(tx.failure());
+  Effects effects;
+  enlist(**tx, from, {{call.resource, BranchId::none, rpc::Role::reader}}, effects);
+  answer_visitor(**tx, effects, std::move(done));
+}
+
+void Coordinator::handle(SessionId from, const rpc::Leave& call, Callback<> done) {
+  const Result<Transaction*> found = find_visited(call.tx, from);
+  if (!found) return done(found.failure());
+  Transaction& tx = **found;
+  tx.visitors.erase(std::ranges::find(tx.visitors, from));
+  if (call.watching) tx.protocol.require_logging();
+  Effects effects;
+  enlist(tx, from, call.enlistments, effects);
+  answer_visitor(tx, effects, std::move(done));
+}
+
+void Coordinator::handle(SessionId /*from*/, const rpc::ListTransactions& call,
+                         Callback<std::vector<TxSummary>> done) {
+  std::vector<TxId> ids = ids_in_progress();
+  for (const auto& [id, foreign] : foreign_) ids.push_back(id);
+  std::erase_if(ids, [&](const TxId& id) { return call.after && id <= *call.after; });
+  const std::size_t count = std::min(ids.size(), most_listed);
+  std::ranges::partial_sort(ids, ids.begin() + static_cast<std::ptrdiff_t>(count));
+
+  std::vector<TxSummary> page;
+  for (std::size_t names = 0; page.size() < count && names < most_names_listed;) {
+    names += page.emplace_back(summarize(ids[page.size()])).participants.size();
+  }
+  done(std::move(page));
+}
+
+TxSummary Coordinator::summarize(const TxId& id) {
+  const auto age = [&](Instant since) { return std::chrono::floor<rpc::milliseconds>(loop_.now() - since); };
+  const Transaction* const tx = find(id);
+  if (tx == nullptr) {
+    const Foreign& foreign = foreign_.at(id);
+    return {id, Phase::foreign, age(foreign.reported), {foreign.participants.begin(), foreign.participants.end()}};
+  }
+  TxSummary summary{id, tx->protocol.phase(), age(tx->arrived)};
+  for (const Protocol::Party& party : tx->protocol.parties()) {
+    summary.participants.push_back(party.who->name);
+    if (tx->protocol.is_awaited(party)) summary.waiting_for.push_back(party.who->name);
+  }
+  return summary;
+}
+
+Result<> Coordinator::check_room() const {
+  if (!is_admitting_) return Failure{ErrorKind::unavailable, "the coordinator is shutting down"};
+  if (transactions_.size() < settings_.max_open) return {};
+  return fail(ErrorKind::overloaded, "the coordinator is at its limit of {} open transactions (--max-open)",
+              settings_.max_open);
+}
+
+Result<Coordinator::Transaction*> Coordinator::find_visited(const TxId& id, SessionId visitor) {
+  Transaction* const tx = find(id);
+  if (tx == nullptr || tx->protocol.phase() != Phase::open) return too_late(verdict_of(id));
+  if (std::ranges::count(tx->visitors, visitor) == 0) {
+    return fail(ErrorKind::invalid, "this connection has not joined transaction {}", id);
+  }
+  return tx;
+}
+
+void Coordinator::answer_visitor(Transaction& tx, const Effects& effects, Callback<> done) {
+  done(effects.settled ? too_late(tx.protocol.verdict()) : Result<>{});
+  carry_out(tx, effects);
+}
+
+/// Goes on after an abort, so that every resource in the list is told of it.
+void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc::Enlistment>& list, Effects& out) {
+  for (const rpc::Enlistment& enlistment : list) {
+    // Only a resource's own host can vouch for its vote.
+    const Result<Directory::Entry*> entry = enlistment.role == rpc::Role::prepared
+                                                ? directory_.find_attached(enlistment.resource, from)
+                                                : directory_.find(enlistment.resource);
+    if (entry) {
+      tx.protocol.enlist(**entry, enlistment.branch, enlistment.role, out);
+    } else {
+      tx.protocol.abort(entry.failure(), out);
+    }
+  }
+  if (tx.protocol.parties().size() > limits::participants) {
+    tx.protocol.abort(fail(ErrorKind::invalid, "it has over {} participants", limits::participants), out);
+  }
+}
+
+void Coordinator::tell_aborted(const TxId& id, const std::string& resource) {
+  if (const Result<Directory::Entry*> entry = directory_.find(resource)) {
+    Directory::send(**entry, {rpc::Action::abort, id});
+  }
+}
+
+}  // namespace assent::commit

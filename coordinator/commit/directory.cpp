@@ -1,0 +1,164 @@
+#include <assent/commit/directory.h>
+#include <assent/logging.h>
+#include <assent/text.h>
+#include <assent/wal/stored.h>
+
+namespace assent::commit {
+namespace {
+
+using Presence = Participant::Presence;
+
+/// Longer than a participant's longest pause between tries to connect.
+constexpr std::chrono::seconds grace_period{1};
+constexpr std::size_t most_names_suggested = 10;
+
+}  // namespace
+
+Directory::Entry::Entry(Directory& directory, std::string name)
+    : Participant{std::move(name)}, mailbox{directory.loop_}, grace{directory.loop_, [this, &directory] {
+                                                                      presence = Presence::absent;
+                                                                      directory.on_absent_(*this);
+                                                                    }} {}
+
+Directory::Directory(io::Loop& loop, wal::Log& log, std::function<void(Entry&)> on_absent)
+    : loop_{loop}, log_{log}, on_absent_{std::move(on_absent)} {
+  log_.scan("r", "s", [&](std::string_view key, std::string_view value) {
+    Entry& entry = add(std::string{key.substr(1)});
+    entry.stored = wal::read_stored<Stored>(value);
+    entry.grace.after(grace_period);
+    return true;
+  });
+}
+
+Result<Directory::Entry*> Directory::find(const std::string& name) {
+  if (const auto found = entries_.find(name); found != entries_.end()) return &found->second;
+  std::string known;
+  std::size_t count = 0;
+  for (const auto& [other, entry] : entries_) {
+    if (++count > most_names_suggested) break;
+    known += fmt::format("{}\"{}\"", count == 1 ? "; the coordinator knows " : ", ", other);
+  }
+  return fail(ErrorKind::invalid, "no resource named {} has ever attached{}", text::quoted(name), known);
+}
+
+Result<Directory::Entry*> Directory::find_attached(const std::string& name, SessionId session) {
+  const auto found = entries_.find(name);
+  if (found != entries_.end() && found->second.session == session) return &found->second;
+  return fail(ErrorKind::unavailable, "{} is not attached on this connection", text::quoted(name));
+}
+
+std::vector<Directory::Entry*> Directory::attached_by(SessionId session) {
+  std::vector<Entry*> attached = all();
+  std::erase_if(attached, [&](const Entry* entry) { return entry->session != session; });
+  return attached;
+}
+
+std::vector<Directory::Entry*> Directory::all() {
+  std::vector<Entry*> entries;
+  for (auto& [name, entry] : entries_) entries.push_back(&entry);
+  return entries;
+}
+
+const Directory::Entry* Directory::unsettled_in(Epoch epoch) const {
+  for (const auto& [name, entry] : entries_) {
+    if (entry.stored.unsettled == epoch) return &entry;
+  }
+  return nullptr;
+}
+
+Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& attachment,
+                                     absl::FunctionRef<bool(const Entry&)> has_unfinished) {
+  if (Result<> valid = rpc::check_name(attachment.resource); !valid) return valid;
+  const auto found = entries_.find(attachment.resource);
+  if (found == entries_.end()) return {};
+
+  const Entry& entry = found->second;
+  // The same run on a newer connection has given the old one up, whether or not that shows yet.
+  if (entry.session && (entry.instance != attachment.instance || session < *entry.session)) {
+    return fail(ErrorKind::invalid, "another process is hosting \"{}\"; stop it, or use another name", entry.name);
+  }
+  if (entry.stored.identity != attachment.identity) {
+    if (entry.stored.unsettled || has_unfinished(entry)) {
+      return fail(ErrorKind::invalid,
+                  "\"{}\" has unfinished transactions in other data than this; start it on its own "
+                  "data directory, or use another name",
+                  entry.name);
+    }
+    logging::warn("\"{}\" has attached with other data than before", entry.name);
+  }
+  return {};
+}
+
+Directory::Entry& Directory::attach(SessionId session, const rpc::Attachment& attachment, Epoch epoch, Task done) {
+  Entry& entry = add(attachment.resource);
+  if (entry.session) detach(entry, "it attached again");
+  entry.presence = Presence::attached;
+  entry.grace.cancel();
+  entry.session = session;
+  entry.instance = attachment.instance;
+  entry.address = attachment.address;
+  entry.hides_gap = attachment.hides_gap;
+  entry.stored = {attachment.identity, attachment.one_phase ? std::optional{epoch} : std::nullopt};
+  store(entry);
+  logging::debug("\"{}\" attached", entry.name);
+
+  log_.force([this, &entry, session, done = std::move(done)]() mutable {
+    if (entry.session == session) entry.may_decide = entry.stored.unsettled.has_value();
+    done();
+    for (auto search = searches_.begin(); search != searches_.end();) {
+      if (const auto current = search++; current->name == entry.name) end_search(current);
+    }
+  });
+  return entry;
+}
+
+void Directory::detach(Entry& entry, const std::string& why) {
+  logging::debug("\"{}\" detached: {}", entry.name, why);
+  entry.presence = Presence::expected;
+  entry.grace.after(grace_period);
+  entry.session.reset();
+  entry.may_decide = false;
+  entry.mailbox.clear(fail(ErrorKind::unavailable, "\"{}\" is no longer attached: {}", entry.name, why));
+}
+
+void Directory::mark_settled(Entry& entry) {
+  if (std::exchange(entry.stored.unsettled, std::nullopt)) store(entry);
+}
+
+void Directory::send(Participant& to, const rpc::Command& command) {
+  if (to.presence == Presence::attached) static_cast<Entry&>(to).mailbox.add(command);
+}
+
+void Directory::locate(const std::string& name, Callback<std::string> done) {
+  const auto found = entries_.find(name);
+  if (found != entries_.end() && found->second.presence != Presence::expected) return done(address_of(name));
+
+  const auto search = searches_.emplace(searches_.end());
+  search->name = name;
+  search->done = std::move(done);
+  search->give_up.emplace(loop_, [this, search] { end_search(search); }).after(grace_period);
+}
+
+Directory::Entry& Directory::add(const std::string& name) {
+  return entries_.try_emplace(name, *this, name).first->second;
+}
+
+void Directory::store(const Entry& entry) {
+  log_.put('r' + entry.name, rpc::encode(entry.stored));
+}
+
+Result<std::string> Directory::address_of(const std::string& name) {
+  const Result<Entry*> found = find(name);
+  if (!found) return found.failure();
+  const Entry& entry = **found;
+  if (entry.presence != Presence::attached) return entry.not_connected();
+  if (!entry.address) return fail(ErrorKind::invalid, "\"{}\" is a resource, but not a store", name);
+  return *entry.address;
+}
+
+void Directory::end_search(std::list<Search>::iterator search) {
+  search->done(address_of(search->name));
+  searches_.erase(search);
+}
+
+}  // namespace assent::commit

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <assent/commit/directory.h>
+#include <assent/commit/ledger.h>
+#include <assent/commit/protocol.h>
+#include <assent/limits.h>
+#include <assent/recent_aborts.h>
+
+namespace assent::commit {
+
+/// The coordinator: runs a `Protocol` for each transaction in progress, and carries out its effects.
+/// The IDL says what each call means.
+///
+/// It hears of a transaction only when the commit is requested or a service joins. Its methods are
+/// in three files: for clients, for participants, and for the life of a transaction.
+class Coordinator {
+ public:
+  struct Settings {
+    Duration vote_timeout = std::chrono::seconds{10};
+    Duration outcome_retention = std::chrono::hours{24};
+    std::size_t max_open = limits::open_transactions;
+  };
+
+  /// Takes up the decisions that are in the log.
+  Coordinator(io::Loop& loop, wal::Log& log, const Settings& settings);
+
+  void open_session(SessionId session, Callback<rpc::Welcome> done);
+  void close_session(SessionId session);
+
+  // Clients
+  void handle(SessionId from, const rpc::Locate& call, Callback<std::string> done);
+  void handle(SessionId from, const rpc::Commit& call, Callback<rpc::Verdict> done);
+  void handle(SessionId from, const rpc::Abort& call, Callback<rpc::Verdict> done);
+  void handle(SessionId from, const rpc::AskOutcome& call, Callback<rpc::Verdict> done);
+  void handle(SessionId from, const rpc::Join& call, Callback<> done);
+  void handle(SessionId from, const rpc::Enlist& call, Callback<> done);
+  void handle(SessionId from, const rpc::Leave& call, Callback<> done);
+  void handle(SessionId from, const rpc::ListTransactions& call, Callback<std::vector<TxSummary>> done);
+
+  // Participants
+  void handle(SessionId from, const rpc::Attach& call, Callback<> done);
+  void handle(SessionId from, const rpc::Poll& call, Mailbox::Reply done);
+  void handle(SessionId from, const rpc::SendReports& call);
+
+  /// Aborts what is open, and refuses to begin more.
+  void stop_admitting();
+
+  /// Whatever is left needs a participant that is not connected.
+  bool is_drained() const;
+
+  void detach_all();
+
+ private:
+  struct Transaction {
+    Transaction(Coordinator& coordinator, const TxId& id);
+
+    TxId id;
+    Protocol protocol;
+    Instant arrived;
+    Instant deadline;
+    io::Timer timer;
+    std::optional<wal::RecordId> decision;
+    absl::InlinedVector<Callback<rpc::Verdict>, 1> callers;
+    /// The connections of services that have joined and not left.
+    std::vector<SessionId> visitors;
+  };
+
+  /// A prepared branch whose log this is not.
+  struct Foreign {
+    Instant reported;
+    std::set<std::string> participants;
+  };
+
+  // The life of a transaction
+  Transaction* find(const TxId& id);
+  Transaction& add(const TxId& id);
+  std::vector<TxId> ids_in_progress() const;
+  void recover();
+  void carry_out(Transaction& tx, const Effects& effects);
+  void force_decision(Transaction& tx);
+  void note_outcome(const TxId& id, const rpc::Verdict& verdict);
+  void abort(Transaction& tx, Failure cause);
+  void on_timer(Transaction& tx);
+  rpc::Verdict verdict_of(const TxId& id);
+  static rpc::Verdict verdict_of(const Transaction& tx);
+
+  // Clients
+  Result<> check_room() const;
+  Result<Transaction*> find_visited(const TxId& id, SessionId visitor);
+  void enlist(Transaction& tx, SessionId from, const std::vector<rpc::Enlistment>& list, Effects& out);
+  void answer_visitor(Transaction& tx, const Effects& effects, Callback<> done);
+  void tell_aborted(const TxId& id, const std::string& resource);
+  TxSummary summarize(const TxId& id);
+
+  // Participants
+  void detach(Directory::Entry& entry, const std::string& why);
+  void on_absent(Directory::Entry& entry);
+  void on_report(Directory::Entry& from, const rpc::Report& report);
+  void on_one_phase_commit(Directory::Entry& from, const TxId& id);
+  void let_forget(Directory::Entry& resource, const TxId& id);
+  void resolve_in_doubt(Directory::Entry& from, const TxId& id);
+  bool awaits(const Participant& who, std::optional<Phase> phase) const;
+
+  io::Loop& loop_;
+  wal::Log& log_;
+  Settings settings_;
+  Ledger ledger_;
+  Directory directory_;
+  RecentAborts aborts_;
+  boost::unordered_flat_map<TxId, std::unique_ptr<Transaction>> transactions_;
+  /// Those that services have joined, while they are open.
+  std::set<TxId> shared_;
+  std::map<TxId, Foreign> foreign_;
+  bool is_admitting_ = true;
+};
+
+}  // namespace assent::commit

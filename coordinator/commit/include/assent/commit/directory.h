@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+
+#include <assent/commit/mailbox.h>
+#include <assent/commit/participant.h>
+#include <assent/wal/log.h>
+
+namespace assent::commit {
+
+/// Every resource that has ever attached, and which connection speaks for it now.
+class Directory {
+ public:
+  /// What the log keeps about a resource.
+  struct Stored {
+    std::int64_t identity = 0;
+    /// The epoch in which it may have made one-phase commits that the ledger lacks. Until it attaches
+    /// and lists them, no transaction of that epoch can be presumed by callers to have aborted.
+    std::optional<Epoch> unsettled;
+    BOOST_DESCRIBE_CLASS(Stored, (), (identity, unsettled), (), ())
+  };
+
+  struct Entry : Participant {
+    Entry(Directory& directory, std::string name);
+
+    Stored stored;
+    std::optional<SessionId> session;
+    std::int64_t instance = 0;
+    std::optional<std::string> address;
+    Mailbox mailbox;
+    io::Timer grace;
+  };
+
+  /// `on_absent` hears of a resource that has stayed away for longer than a restart takes.
+  Directory(io::Loop& loop, wal::Log& log, std::function<void(Entry&)> on_absent);
+
+  Result<Entry*> find(const std::string& name);
+
+  /// Fails unless `session` has attached the resource.
+  Result<Entry*> find_attached(const std::string& name, SessionId session);
+  std::vector<Entry*> attached_by(SessionId session);
+  std::vector<Entry*> all();
+
+  /// A resource that may know of a commit in `epoch` that the ledger does not; or null.
+  const Entry* unsettled_in(Epoch epoch) const;
+
+  /// Refuses a rival to a live attachment. `has_unfinished` is asked if the resource's data is not
+  /// the data that it had before.
+  Result<> check_may_attach(SessionId session, const rpc::Attachment& attachment,
+                            absl::FunctionRef<bool(const Entry&)> has_unfinished);
+
+  /// Commands flow at once. `done` is called when the entry is durable.
+  Entry& attach(SessionId session, const rpc::Attachment& attachment, Epoch epoch, Task done);
+
+  void detach(Entry& entry, const std::string& why);
+
+  /// Notes that the ledger has all of the resource's one-phase commits.
+  void mark_settled(Entry& entry);
+
+  /// Dropped unless the resource is attached.
+  static void send(Participant& to, const rpc::Command& command);
+
+  /// Waits a moment for a store that is starting.
+  void locate(const std::string& name, Callback<std::string> done);
+
+ private:
+  struct Search {
+    std::string name;
+    Callback<std::string> done;
+    std::optional<io::Timer> give_up;
+  };
+
+  Entry& add(const std::string& name);
+  void store(const Entry& entry);
+  Result<std::string> address_of(const std::string& name);
+  void end_search(std::list<Search>::iterator search);
+
+  io::Loop& loop_;
+  wal::Log& log_;
+  std::function<void(Entry&)> on_absent_;
+  std::map<std::string, Entry> entries_;
+  std::list<Search> searches_;
+};
+
+}  // namespace assent::commit

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <assent/result.h>
+
+namespace assent::commit {
+
+/// What the protocol knows of a resource.
+struct Participant {
+  enum class Presence : std::uint8_t {
+    /// Not connected, but only just: it is worth waiting for.
+    expected,
+    attached,
+    absent,
+  };
+
+  std::string name;
+  Presence presence = Presence::expected;
+  /// Its locks hide the time between the decision and its commit, so no caller waits for that.
+  bool hides_gap = false;
+  /// It can commit in one phase, and the log says durably that it may have.
+  bool may_decide = false;
+
+  Failure not_connected() const {
+    return fail(ErrorKind::unavailable, "\"{}\" is not connected to the coordinator; is it running?", name);
+  }
+};
+
+}  // namespace assent::commit

@@ -1,0 +1,132 @@
+// The coordinator's calls for resources, and what follows when one comes or goes.
+
+#include <algorithm>
+
+#include <assent/commit/coordinator.h>
+#include <assent/logging.h>
+
+namespace assent::commit {
+
+using rpc::Action;
+using rpc::Answer;
+
+void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> done) {
+  const rpc::Attachment& attachment = call.attachment;
+  const Result<> allowed = directory_.check_may_attach(
+      from, attachment, [&](const Participant& who) { return awaits(who, std::nullopt); });
+  if (!allowed) return done(allowed);
+
+  // The entry and the one-phase commits that it settles reach the log in one batch.
+  Directory::Entry& entry =
+      directory_.attach(from, attachment, ledger_.epoch(), [done = std::move(done)]() mutable { done({}); });
+  for (const TxId& id : attachment.committed) on_one_phase_commit(entry, id);
+
+  for (auto foreign = foreign_.begin(); foreign != foreign_.end();) {
+    foreign->second.participants.erase(entry.name);
+    foreign = foreign->second.participants.empty() ? foreign_.erase(foreign) : std::next(foreign);
+  }
+  for (const TxId& id : attachment.prepared) resolve_in_doubt(entry, id);
+
+  for (const TxId& id : ids_in_progress()) {
+    Effects effects;
+    Transaction& tx = *find(id);
+    tx.protocol.on_attached(entry, effects);
+    carry_out(tx, effects);
+  }
+}
+
+void Coordinator::handle(SessionId from, const rpc::Poll& call, Mailbox::Reply done) {
+  const Result<Directory::Entry*> entry = directory_.find_attached(call.resource, from);
+  if (!entry) return done(entry.failure());
+  (*entry)->mailbox.poll(call.wait, std::move(done));
+}
+
+void Coordinator::handle(SessionId from, const rpc::SendReports& call) {
+  const Result<Directory::Entry*> entry = directory_.find_attached(call.resource, from);
+  if (!entry) return;  // Its next poll says so.
+  for (const rpc::Report& report : call.reports) on_report(**entry, report);
+}
+
+void Coordinator::detach_all() {
+  for (Directory::Entry* entry : directory_.all()) {
+    if (entry->session) detach(*entry, "the coordinator is shutting down");
+  }
+}
+
+void Coordinator::detach(Directory::Entry& entry, const std::string& why) {
+  directory_.detach(entry, why);
+  if (!awaits(entry, Phase::delegated)) directory_.mark_settled(entry);
+}
+
+void Coordinator::on_absent(Directory::Entry& entry) {
+  for (const TxId& id : ids_in_progress()) {
+    Effects effects;
+    Transaction& tx = *find(id);
+    tx.protocol.on_absent(entry, effects);
+    carry_out(tx, effects);
+  }
+}
+
+void Coordinator::on_report(Directory::Entry& from, const rpc::Report& report) {
+  Transaction* const tx = find(report.tx);
+  if (tx == nullptr) {
+    if (report.answer == Answer::yes) resolve_in_doubt(from, report.tx);
+    return;
+  }
+  const bool was_delegated = tx->protocol.phase() == Phase::delegated;
+  Effects effects;
+  tx->protocol.on_report(from, report, effects);
+  carry_out(*tx, effects);
+  if (was_delegated && report.answer == Answer::committed) let_forget(from, report.tx);
+}
+
+/// One that a resource lists as it attaches.
+void Coordinator::on_one_phase_commit(Directory::Entry& from, const TxId& id) {
+  if (!ledger_.is_ours(id)) return;
+  if (find(id) != nullptr) return on_report(from, {id, Answer::committed});
+  ledger_.record(id, Outcome::committed);
+  let_forget(from, id);
+}
+
+/// Until the ledger's entry is durable, the resource's memory is the only record of the commit.
+void Coordinator::let_forget(Directory::Entry& resource, const TxId& id) {
+  log_.when_durable([&resource, id] { Directory::send(resource, {Action::forget, id}); });
+}
+
+/// Tells a resource what to do with a branch that it has prepared.
+void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
+  if (!ledger_.is_ours(id)) {
+    // Another log, or a later run of this one, may have decided to commit.
+    Foreign& foreign = foreign_.try_emplace(id, Foreign{loop_.now()}).first->second;
+    foreign.participants.insert(from.name);
+    return logging::warn("\"{}\" has transaction {} prepared for another log, and will keep its "
+                         "locks until it attaches to that log's coordinator", from.name, id);
+  }
+  const Failure cause = fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", from.name);
+  if (Transaction* const tx = find(id)) {
+    if (tx->protocol.phase() != Phase::open) {
+      // The protocol will speak to its own parties, in due course.
+      if (std::ranges::count(tx->protocol.parties(), &from, &Protocol::Party::who) > 0) return;
+      return Directory::send(from, {Action::abort, id});
+    }
+    abort(*tx, cause);
+  }
+
+  const Ledger::Entry entry = ledger_.find(id);
+  // Its owner may be about to present this vote, and must find that it is too late.
+  if (entry == Ledger::Entry::blank && ledger_.has_owner(id)) note_outcome(id, {Outcome::aborted, cause});
+  Directory::send(from, {entry == Ledger::Entry::committed ? Action::commit : Action::abort, id});
+}
+
+/// Whether any transaction, in `phase` if one is given, needs something more of a participant.
+bool Coordinator::awaits(const Participant& who, std::optional<Phase> phase) const {
+  return std::ranges::any_of(transactions_, [&](const auto& entry) {
+    const Protocol& protocol = entry.second->protocol;
+    return protocol.phase() == phase.value_or(protocol.phase()) &&
+           std::ranges::any_of(protocol.parties(), [&](const Protocol::Party& party) {
+             return party.who == &who && party.standing != Protocol::Standing::finished;
+           });
+  });
+}
+
+}  // namespace assent::commit

@@ -1,0 +1,180 @@
+#include <algorithm>
+
+#include <assent/commit/protocol.h>
+#include <assent/text.h>
+
+namespace assent::commit {
+namespace {
+
+using rpc::Action;
+using rpc::Answer;
+using rpc::Role;
+using Presence = Participant::Presence;
+
+const std::string& name_of(const Protocol::Party& party) {
+  return party.who->name;
+}
+
+/// The reason is a peer's text, which may or may not say who the peer is.
+Failure reason_for_no(const Participant& who, const rpc::Report& report) {
+  if (!report.cause) return fail(ErrorKind::aborted, "\"{}\" voted no", who.name);
+  Failure cause{report.cause->kind, text::printable(report.cause->message)};
+  if (cause.kind == ErrorKind::unknown_outcome) cause.kind = ErrorKind::aborted;
+  if (cause.message.find(text::quoted(who.name)) != std::string::npos) return cause;
+  return fail(cause.kind, "\"{}\" voted no: {}", who.name, cause.message);
+}
+
+}  // namespace
+
+void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out) {
+  auto* party = std::ranges::lower_bound(parties_, who.name, {}, name_of);
+  if (party == parties_.end() || party->who != &who) party = parties_.insert(party, {&who});
+
+  if (party->branch == BranchId::none) party->branch = branch;
+  if (role != Role::reader) party->role = Role::writer;
+  if (role == Role::prepared) party->standing = Standing::prepared;
+
+  if (verdict_.outcome == Outcome::aborted) {
+    out.messages.push_back({&who, Action::abort});
+  } else if (branch != BranchId::none && branch != party->branch) {
+    abort(fail(ErrorKind::aborted, "\"{}\" has lost some of its work; was it restarted?", who.name), out);
+  }
+}
+
+void Protocol::commit(Effects& out) {
+  if (phase_ != Phase::open || is_over()) return;
+  phase_ = Phase::voting;
+  for (const Party& party : parties_) {
+    if (party.who->presence == Presence::absent) return abort(party.who->not_connected(), out);
+  }
+
+  // A lone writer is held back. Once the readers have vouched for their locks, it may decide alone.
+  const bool has_lone_writer = std::ranges::count(parties_, Role::writer, &Party::role) == 1;
+  for (Party& party : parties_) {
+    const bool is_held_back = has_lone_writer && party.role == Role::writer && party.who->may_decide;
+    if (party.standing == Standing::enlisted && !is_held_back) ask(party, out);
+  }
+  if (awaited_ == 0) after_votes(out);
+}
+
+void Protocol::abort(Failure cause, Effects& out) {
+  if ((phase_ == Phase::open || phase_ == Phase::voting) && !is_over()) {
+    settle_as_aborted(std::move(cause), out);
+  }
+}
+
+void Protocol::on_report(const Participant& from, const rpc::Report& report, Effects& out) {
+  Party* const party = find(from);
+  if (party == nullptr || !is_awaited(*party)) return;
+  if (phase_ != Phase::committing) return on_vote(*party, report, out);
+
+  if (report.answer != Answer::committed) return;  // A repeat of its vote.
+  party->standing = Standing::finished;
+  --awaited_;
+  stop_waiting_for(*party);
+}
+
+void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
+  const Answer consent = phase_ == Phase::delegated ? Answer::committed : Answer::yes;
+  if (report.answer != consent && report.answer != Answer::read_only && report.answer != Answer::no) return;
+
+  party.standing = report.answer == Answer::yes ? Standing::prepared : Standing::finished;
+  --awaited_;
+  if (report.answer == Answer::no) return settle_as_aborted(reason_for_no(*party.who, report), out);
+  if (phase_ == Phase::delegated) return settle(Outcome::committed, out);
+  if (awaited_ == 0) after_votes(out);
+}
+
+void Protocol::after_votes(Effects& out) {
+  const bool anyone_prepared = std::ranges::count(parties_, Standing::prepared, &Party::standing) > 0;
+  auto* const held_back = std::ranges::find(parties_, Standing::enlisted, &Party::standing);
+
+  if (held_back != parties_.end()) {
+    // From here a lone writer may have committed, so the coordinator may no longer abort.
+    if (!anyone_prepared && !must_log_ && held_back->who->may_decide) phase_ = Phase::delegated;
+    return ask(*held_back, out);
+  }
+  if (!anyone_prepared && !must_log_) return settle(Outcome::committed, out);
+
+  // From here the record may survive a crash, so a timeout may no longer abort.
+  phase_ = Phase::deciding;
+  out.force_decision = true;
+}
+
+void Protocol::on_decision_durable(Effects& out) {
+  phase_ = Phase::committing;
+  settle(Outcome::committed, out);
+  for (Party& party : parties_) {
+    if (party.standing != Standing::prepared) continue;
+    ++awaited_;
+    party.delays_callers = !party.who->hides_gap && party.who->presence != Presence::absent;
+    if (party.delays_callers) ++awaited_by_callers_;
+    send_request(party, out);
+  }
+}
+
+void Protocol::on_attached(const Participant& who, Effects& out) {
+  const Party* const party = find(who);
+  if (party != nullptr && is_awaited(*party)) send_request(*party, out);
+}
+
+void Protocol::on_absent(const Participant& who, Effects& out) {
+  Party* const party = find(who);
+  if (party == nullptr || party->standing == Standing::finished) return;
+  if (party->standing != Standing::prepared) abort(who.not_connected(), out);
+  if (phase_ == Phase::delegated) on_patience_spent();
+  stop_waiting_for(*party);
+}
+
+void Protocol::resume(const std::vector<Participant*>& prepared, Effects& out) {
+  for (Participant* who : prepared) enlist(*who, BranchId::none, Role::prepared, out);
+  on_decision_durable(out);
+}
+
+bool Protocol::is_awaited(const Party& party) const {
+  return party.standing == (phase_ == Phase::committing ? Standing::prepared : Standing::asked);
+}
+
+bool Protocol::may_answer() const {
+  if (verdict_.outcome == Outcome::pending) return phase_ == Phase::delegated && is_impatient_;
+  return awaited_by_callers_ == 0 || is_impatient_;
+}
+
+Protocol::Party* Protocol::find(const Participant& who) {
+  auto* const party = std::ranges::lower_bound(parties_, who.name, {}, name_of);
+  return party != parties_.end() && party->who == &who ? party : nullptr;
+}
+
+void Protocol::ask(Party& party, Effects& out) {
+  party.standing = Standing::asked;
+  ++awaited_;
+  send_request(party, out);
+}
+
+void Protocol::send_request(const Party& party, Effects& out) const {
+  Action action = Action::prepare;
+  if (phase_ == Phase::delegated) action = Action::commit_one_phase;
+  if (phase_ == Phase::committing) action = Action::commit;
+  out.messages.push_back({party.who, action, party.branch});
+}
+
+void Protocol::stop_waiting_for(Party& party) {
+  if (std::exchange(party.delays_callers, false)) --awaited_by_callers_;
+}
+
+void Protocol::settle(Outcome outcome, Effects& out) {
+  verdict_.outcome = outcome;
+  out.settled = true;
+}
+
+void Protocol::settle_as_aborted(Failure cause, Effects& out) {
+  settle(Outcome::aborted, out);
+  verdict_.cause = std::move(cause);
+  awaited_ = 0;
+  for (Party& party : parties_) {
+    if (party.standing != Standing::finished) out.messages.push_back({party.who, Action::abort});
+    party.standing = Standing::finished;
+  }
+}
+
+}  // namespace assent::commit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <assent/client.h>
+#include <assent/limits.h>
+
+namespace assent {
+
+struct ServerOptions {
+  /// Stores to host beside "main". They share the coordinator's log, so a transaction across them
+  /// costs one sync.
+  std::vector<std::string> stores;
+
+  /// HOST:PORT at which other processes may connect. With none, only `client()` can.
+  std::string listen;
+
+  /// Used only with `listen`, and made if it does not exist.
+  std::filesystem::path token_file;
+
+  /// How long a participant has to vote.
+  Duration vote_timeout = std::chrono::seconds{10};
+
+  /// For how much running time an outcome can be asked for.
+  Duration outcome_retention = std::chrono::hours{24};
+
+  std::size_t max_open = limits::open_transactions;
+};
+
+/// A coordinator inside this process: what `assent serve` runs.
+///
+/// If its disk fails, the process stops, since only recovery can tell what was written.
+class Server {
+ public:
+  /// Opens or makes the data directory, and recovers. Throws `Error`.
+  explicit Server(const std::filesystem::path& data, const ServerOptions& options = {});
+  Server(Server&&) noexcept;
+  Server& operator=(Server&&) noexcept;
+  /// Gives commits in progress a few seconds to finish.
+  ~Server();
+
+  /// A client that needs no socket and no token.
+  Client client() const;
+
+  /// Empty unless it listens.
+  const std::string& address() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace assent

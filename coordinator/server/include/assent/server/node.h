@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <assent/commit/coordinator.h>
+#include <assent/store/service.h>
+#include <assent/wal/node.h>
+
+namespace assent::server {
+
+/// A coordinator and its own stores on one log: all of `assent serve` but the threads and the disk.
+class Node final : public wal::Node {
+ public:
+  struct Settings {
+    std::optional<io::Address> listen;
+    std::string credential;
+    std::vector<std::string> stores;
+    commit::Coordinator::Settings coordinator;
+  };
+
+  Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings);
+
+  std::optional<io::Address> address() const;
+  rpc::Route route() const { return rpc::route_in_process(server_); }
+  const store::Service& stores() const { return stores_; }
+
+ private:
+  template <class... Calls>
+  void serve();
+
+  void stop_admitting() override;
+  bool is_drained() const override { return coordinator_.is_drained(); }
+  void close() override { coordinator_.detach_all(); }
+
+  std::shared_ptr<rpc::Server> server_;
+  commit::Coordinator coordinator_;
+  store::Service stores_;
+  std::unique_ptr<io::Listener> listener_;
+};
+
+}  // namespace assent::server

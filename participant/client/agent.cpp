@@ -1,0 +1,137 @@
+#include <assent/client/agent.h>
+
+namespace assent::client {
+namespace {
+
+constexpr std::chrono::milliseconds inquiry_interval{50};
+
+}  // namespace
+
+struct Agent::Inquiry {
+  Question question;
+  absl::AnyInvocable<void(rpc::Verdict)> done;
+  std::string obstacle = "the coordinator has not answered";
+  std::list<std::shared_ptr<Inquiry>>::iterator place;
+  std::optional<io::Timer> again;
+  std::optional<io::Timer> give_up;
+};
+
+Agent::Agent(io::Loop& loop, rpc::Route coordinator)
+    : loop_{loop}, coordinator_{loop, std::move(coordinator)}, stores_{loop, coordinator_} {
+  coordinator_.add(*this);
+}
+
+Agent::~Agent() = default;
+
+std::optional<TxId> Agent::try_mint() {
+  const std::lock_guard lock{mint_mutex_};
+  if (last_minted_) ++last_minted_->sequence;
+  return last_minted_;
+}
+
+void Agent::mint(Callback<TxId> done) {
+  coordinator_.connect([this, done = std::move(done)](const Result<>& up) mutable {
+    if (!up) return done(up.failure());
+    done(try_mint().value());
+  });
+}
+
+bool Agent::owns(const TxId& tx) const {
+  const rpc::Welcome* const welcome = coordinator_.welcome();
+  return welcome != nullptr && tx == TxId{welcome->log, welcome->epoch, welcome->session, tx.sequence};
+}
+
+void Agent::inquire(Question question, Instant give_up, absl::AnyInvocable<void(rpc::Verdict)> done) {
+  const auto inquiry = std::make_shared<Inquiry>();
+  inquiry->question = std::move(question);
+  inquiry->done = std::move(done);
+  inquiry->place = inquiries_.insert(inquiries_.end(), inquiry);
+  inquiry->again.emplace(loop_, [this, self = inquiry.get()] { put_question(*self->place); });
+  inquiry->give_up
+      .emplace(loop_,
+               [this, self = inquiry.get()] {
+                 end_inquiry(*self, {Outcome::unknown, Failure{ErrorKind::unknown_outcome, self->obstacle}});
+               })
+      .at(give_up);
+  put_question(inquiry);
+}
+
+void Agent::put_question(const std::shared_ptr<Inquiry>& inquiry) {
+  const auto on_answer = [this, weak = std::weak_ptr{inquiry}](Result<rpc::Verdict> verdict) {
+    const std::shared_ptr<Inquiry> open = weak.lock();
+    if (!open) return;
+    if (verdict && verdict->outcome != Outcome::pending) return end_inquiry(*open, std::move(*verdict));
+    open->obstacle = (verdict ? verdict->cause.value_or(Failure{}) : verdict.failure()).message;
+    open->again->after(inquiry_interval);
+  };
+  std::visit([&](const auto& call) { ask(call, on_answer); }, inquiry->question);
+}
+
+void Agent::end_inquiry(Inquiry& inquiry, rpc::Verdict verdict) {
+  auto done = std::move(inquiry.done);
+  inquiries_.erase(inquiry.place);
+  done(std::move(verdict));
+}
+
+void Agent::host(std::unique_ptr<LocalResource> resource, Callback<LocalResource*> done) {
+  const std::string name = resource->host.name();
+  if (resources_.contains(name)) {
+    return done(fail(ErrorKind::invalid, "this client already hosts a resource named \"{}\"", name));
+  }
+  LocalResource& local = *(resources_[name] = std::move(resource));
+
+  auto waiting = std::make_shared<Callback<LocalResource*>>(std::move(done));
+  const auto on_attempt = [this, name, &local, waiting](const Result<>& attached) {
+    auto done = std::exchange(*waiting, nullptr);
+    if (!done) return;
+    if (attached || attached.failure().kind == ErrorKind::unavailable) return done(&local);
+    // Not from inside the uplink's own callback.
+    loop_.post(lifetime_.guard([this, name, why = attached.failure(), done = std::move(done)]() mutable {
+      resources_.erase(name);
+      done(why);
+    }));
+  };
+  local.uplink.emplace(loop_, coordinator_, local.host, std::nullopt, on_attempt);
+  coordinator_.connect([on_attempt](const Result<>& up) {
+    if (!up) on_attempt(up);
+  });
+}
+
+LocalResource* Agent::find_local(const std::string& name) {
+  const auto found = resources_.find(name);
+  return found == resources_.end() ? nullptr : found->second.get();
+}
+
+void Agent::run_in_background(Task task) {
+  if (!background_) background_ = loop_.start_worker("assent-actions");
+  background_->run(std::move(task));
+}
+
+std::vector<std::unique_ptr<io::Worker>> Agent::shut_down() {
+  coordinator_.shut_down();
+  stores_.shut_down();
+  while (!inquiries_.empty()) {
+    end_inquiry(*inquiries_.front(),
+                {Outcome::unknown, Failure{ErrorKind::unknown_outcome, "the Client was destroyed"}});
+  }
+  std::vector<std::unique_ptr<io::Worker>> workers;
+  workers.push_back(std::move(background_));
+  for (auto& [name, resource] : resources_) {
+    resource->host.stop_admitting();
+    for (auto& worker : resource->backend.take_workers()) workers.push_back(std::move(worker));
+  }
+  return workers;
+}
+
+void Agent::on_connected() {
+  const rpc::Welcome& welcome = *coordinator_.welcome();
+  const std::lock_guard lock{mint_mutex_};
+  last_minted_ = TxId{welcome.log, welcome.epoch, welcome.session, 0};
+}
+
+void Agent::on_disconnected() {
+  const std::lock_guard lock{mint_mutex_};
+  last_minted_.reset();
+}
+
+}  // namespace assent::client

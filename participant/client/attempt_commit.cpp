@@ -1,0 +1,134 @@
+// The second half of an attempt: from the request to commit to a known outcome.
+
+#include <algorithm>
+
+#include <assent/client/attempt.h>
+#include <assent/text.h>
+
+namespace assent::client {
+
+using rpc::Role;
+
+void Attempt::commit(const Ending& ending, Decided done) {
+  if (doom_) return done({Outcome::aborted, doom_});
+  decided_ = std::move(done);
+  if (!errands_.empty() || local_calls_ > 0) {
+    return abort({ErrorKind::invalid, "it was told to commit with an operation still in flight"});
+  }
+  if (ending.voters.size() + members_.size() > limits::participants) {
+    return abort(fail(ErrorKind::invalid, "it has over {} participants", limits::participants));
+  }
+  for (const std::string& voter : ending.voters) member(voter).enlistment.role = Role::writer;
+
+  if (terms_.joined) return leave(ending);
+  if (should_prepare_locally(ending)) return prepare_locally();
+  request_commit();
+}
+
+/// Preparing here saves a round trip. But a writer elsewhere would then prepare after these and not
+/// beside them, and a joined service may not have finished its work.
+bool Attempt::should_prepare_locally(const Ending& ending) const {
+  const auto is_local = [](const Member& member) { return member.local != nullptr; };
+  return !ending.is_shared && std::ranges::any_of(members_, is_local) &&
+         std::ranges::all_of(members_, [&](const Member& member) {
+           return is_local(member) || member.enlistment.role == Role::reader;
+         });
+}
+
+void Attempt::prepare_locally() {
+  stage_ = Stage::preparing;
+  deadline_.at(terms_.deadline());
+  local_calls_ = static_cast<int>(
+      std::ranges::count_if(members_, [](const Member& member) { return member.local != nullptr; }));
+  for (std::size_t index = 0; index < members_.size() && !doom_; ++index) {
+    const Member& member = members_[index];
+    if (member.local == nullptr) continue;
+    member.local->host.prepare_locally(
+        terms_.id, member.enlistment.branch,
+        [self = shared_from_this(), index](const Result<Vote>& vote) { self->on_local_vote(index, vote); });
+  }
+}
+
+void Attempt::on_local_vote(std::size_t index, const Result<Vote>& vote) {
+  if (doom_) return;
+  if (!vote) return abort(vote.failure());
+  members_[index].enlistment.role = Role::prepared;
+  members_[index].has_left = *vote == Vote::read_only;
+  if (--local_calls_ == 0) request_commit();
+}
+
+void Attempt::request_commit() {
+  const Instant now = agent_.loop().now();
+  if (now >= terms_.deadline()) return abort(timed_out());
+  if (!agent_.owns(terms_.id)) {
+    return abort(fail(ErrorKind::unavailable, "lost the connection to {}",
+                      agent_.coordinator().route().description));
+  }
+  // From here only the coordinator may say how it ends.
+  stage_ = Stage::requested;
+  deadline_.cancel();
+  agent_.coordinator().call(rpc::Commit{terms_.id, enlistments(), terms_.time_left(now)},
+                            [self = shared_from_this()](Result<rpc::Verdict> verdict) {
+                              if (!verdict) return self->resolve(verdict.failure());
+                              if (verdict->outcome != Outcome::pending) return self->conclude(std::move(*verdict));
+                              self->resolve(verdict->cause.value_or(Failure{}));
+                            });
+}
+
+void Attempt::leave(const Ending& ending) {
+  stage_ = Stage::requested;
+  deadline_.cancel();
+  agent_.coordinator().call(rpc::Leave{terms_.id, enlistments(), ending.is_watching},
+                            [self = shared_from_this()](const Result<>& left) {
+                              if (!left) return self->resolve(left.failure());
+                              self->conclude({Outcome::pending});
+                            });
+}
+
+/// The request may or may not have arrived. To abort is the one question whose answer stays true:
+/// it either finds the commit begun and waits for it, or makes sure that it never will begin.
+void Attempt::resolve(Failure trouble) {
+  agent_.inquire(rpc::Abort{terms_.id, {}, text::printable(trouble.message)},
+                 agent_.loop().now() + terms_.resolve_timeout,
+                 [self = shared_from_this(), trouble = std::move(trouble)](rpc::Verdict verdict) {
+                   if (verdict.outcome == Outcome::aborted) verdict.cause = trouble;
+                   self->conclude(std::move(verdict));
+                 });
+}
+
+void Attempt::conclude(rpc::Verdict verdict) {
+  stage_ = Stage::ended;
+  deadline_.cancel();
+  if (verdict.outcome == Outcome::aborted || verdict.outcome == Outcome::unknown) {
+    doom_ = verdict.cause.value_or(Failure{});
+    drop_work(verdict.outcome);
+    for (const auto& errand : std::exchange(errands_, {})) errand->fail(*doom_);
+  }
+  if (decided_) std::exchange(decided_, nullptr)(std::move(verdict));
+}
+
+/// Frees locks without waiting for the coordinator, which may be gone. Work that has not been voted
+/// on can always be dropped, whatever the outcome.
+void Attempt::drop_work(Outcome outcome) {
+  for (const Member& member : members_) {
+    const std::string& resource = member.enlistment.resource;
+    if (member.local == nullptr) {
+      if (rpc::Link* link = agent_.stores().connected(resource)) link->send(rpc::Abandon{resource, terms_.id});
+    } else if (outcome == Outcome::aborted) {
+      member.local->host.abort(terms_.id, doom_.value());
+    } else {
+      member.local->host.abandon(terms_.id, doom_.value());
+    }
+  }
+}
+
+std::vector<rpc::Enlistment> Attempt::enlistments() const {
+  std::vector<rpc::Enlistment> list;
+  list.reserve(members_.size());
+  for (const Member& member : members_) {
+    if (!member.has_left) list.push_back(member.enlistment);
+  }
+  return list;
+}
+
+}  // namespace assent::client

@@ -1,0 +1,134 @@
+// The first half of an attempt: work at resources, and what a failure does.
+
+#include <algorithm>
+
+#include <assent/client/attempt.h>
+#include <assent/errors.h>
+#include <assent/text.h>
+
+namespace assent::client {
+namespace {
+
+/// What a piece of a user's work threw, as the reason that its transaction cannot commit.
+Failure failure_of(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const PersistenceException& error) {
+    return {error.kind(), error.what()};
+  } catch (...) {
+    return fail(ErrorKind::invalid, "work on a resource threw: {}", message_of(thrown));
+  }
+}
+
+}  // namespace
+
+Attempt::Attempt(Agent& agent, const Terms& terms)
+    : agent_{agent}, terms_{terms}, deadline_{agent.loop(), [this] { abort(timed_out()); }} {}
+
+void Attempt::use(LocalResource& resource, Task work, Callback<std::exception_ptr> done) {
+  if (const Result<> open = check_open(); !open) return done(open.failure());
+  ++local_calls_;
+  auto finish = [self = shared_from_this(), done = std::move(done)](std::exception_ptr thrown) mutable {
+    --self->local_calls_;
+    if (thrown) self->abort(failure_of(thrown));
+    if (!thrown && self->doom_) return done(*self->doom_);
+    done(std::move(thrown));
+  };
+  enlist(resource.host.name(), Access::write,
+         [this, &resource, work = std::move(work), finish = std::move(finish)](const Result<>& enlisted) mutable {
+           if (!enlisted) return finish(nullptr);
+           rpc::Work about{.resource = resource.host.name()};
+           describe(about);
+           const Result<host::Branch*> branch = resource.host.admit(about, std::nullopt);
+           if (!branch) abort(branch.failure());
+           if (!branch || !note_branch(about.resource, (*branch)->id)) return finish(nullptr);
+           resource.backend.run(terms_.id, std::move(work), std::move(finish));
+         });
+}
+
+void Attempt::abort(const Failure& why) {
+  if (stage_ != Stage::working && stage_ != Stage::preparing) return;
+  const std::shared_ptr<Attempt> self = shared_from_this();
+
+  // Whoever noticed first, a transaction that fails after its deadline has timed out.
+  const Failure cause = agent_.loop().now() >= terms_.deadline() ? timed_out() : why;
+  // The coordinator may know nothing of it yet, and then refuses those who come to join too late.
+  agent_.coordinator().call(rpc::Abort{terms_.id, {}, text::printable(cause.message)},
+                            [](const Result<rpc::Verdict>&) {});
+  conclude({Outcome::aborted, cause});
+}
+
+Result<> Attempt::check_open() {
+  if (doom_) return *doom_;
+  if (stage_ != Stage::working) return Failure{ErrorKind::invalid, "its commit has begun"};
+  if (!deadline_.is_set()) deadline_.at(terms_.deadline());
+  return {};
+}
+
+Attempt::Member& Attempt::member(const std::string& resource) {
+  const auto found = std::ranges::find(members_, resource, [](const Member& member) -> auto& {
+    return member.enlistment.resource;
+  });
+  if (found != members_.end()) return *found;
+  return members_.emplace_back(
+      Member{{resource, BranchId::none, rpc::Role::reader}, agent_.find_local(resource)});
+}
+
+/// If this fails, the attempt is doomed by the time that `done` hears of it.
+void Attempt::enlist(const std::string& resource, Access access, Callback<> done) {
+  Member& entry = member(resource);
+  if (access == Access::write) entry.enlistment.role = rpc::Role::writer;
+  if (!terms_.joined || entry.is_announced) return done({});
+
+  // Before any work, so that if this service dies the coordinator knows whom to tell.
+  agent_.coordinator().call(
+      rpc::Enlist{terms_.id, resource},
+      [self = shared_from_this(), resource, done = std::move(done)](const Result<>& known) mutable {
+        if (!known) self->abort(known.failure());
+        if (self->doom_) return done(*self->doom_);
+        self->member(resource).is_announced = true;
+        done({});
+      });
+}
+
+void Attempt::start(const std::string& store, Access access, std::shared_ptr<Errand> errand) {
+  if (const Result<> open = check_open(); !open) return errand->fail(open.failure());
+  errands_.push_back(errand);
+  enlist(store, access, [this, store, errand = std::move(errand)](const Result<>& enlisted) mutable {
+    if (!enlisted) return;
+    // The errand keeps the attempt alive.
+    agent_.stores().connect(store, [this, errand = std::move(errand)](Result<rpc::Link*> link) {
+      if (!link) abort(link.failure());
+      if (!doom_) errand->send(**link, errand);
+    });
+  });
+}
+
+void Attempt::describe(rpc::Work& work) {
+  work.tx = terms_.id;
+  work.branch = member(work.resource).enlistment.branch;
+  work.timeout = terms_.time_left(agent_.loop().now());
+  work.isolation = terms_.isolation.value_or(Isolation::serializable);
+  work.born = terms_.born;
+  work.joined = terms_.joined;
+}
+
+/// Two first requests in flight at once can land on either side of a restart.
+bool Attempt::note_branch(const std::string& resource, BranchId branch) {
+  BranchId& known = member(resource).enlistment.branch;
+  if (known == BranchId::none) known = branch;
+  if (known != branch) abort(fail(ErrorKind::aborted, "\"{}\" has lost some of its work", resource));
+  return !doom_;
+}
+
+void Attempt::finish(const Errand& errand) {
+  const auto found = std::ranges::find(errands_, &errand, &std::shared_ptr<Errand>::get);
+  std::iter_swap(found, errands_.end() - 1);
+  errands_.pop_back();
+}
+
+Failure Attempt::timed_out() const {
+  return fail(ErrorKind::timeout, "it ran past its timeout of {}", text::duration(terms_.timeout));
+}
+
+}  // namespace assent::client

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+#include <assent/hosted.h>
+#include <assent/options.h>
+#include <assent/transaction.h>
+
+namespace assent {
+
+namespace rpc {
+struct Route;
+}
+
+inline constexpr std::string_view default_coordinator = "localhost:7460";
+
+/// A process's connection to a coordinator and its stores. Any number of threads and coroutines may
+/// share one. It connects in the background, and reconnects by itself.
+///
+/// It must outlive its transactions and handles. Each `async_` function is its blocking namesake
+/// for an Asio coroutine.
+class Client {
+ public:
+  /// `addresses` is a comma-separated list of HOST:PORT, tried in order.
+  explicit Client(std::string_view addresses = default_coordinator, const ClientOptions& options = {});
+
+  /// For `Server::client`.
+  Client(std::shared_ptr<io::Loop> loop, rpc::Route route);
+
+  Client(Client&&) noexcept;
+  Client& operator=(Client&&) noexcept;
+  /// Waits for any method of a hosted resource that is running.
+  ~Client();
+
+  /// An atomic scope: runs `body(tx)`, commits when it returns, and returns its result. If it
+  /// throws, the transaction aborts.
+  ///
+  /// After a `PersistenceException` or `RetryTransactionException` the body runs again in a new
+  /// transaction, as `options` allow, and then `RetriesExhausted` is thrown. Anything else
+  /// propagates. The body never runs again after a commit that may have succeeded.
+  template <std::invocable<Transaction&> Body>
+  auto atomically(Body&& body, const ScopeOptions& options = {}) {
+    return run_scope(body, options, std::nullopt);
+  }
+
+  /// `body` takes an `AsyncTransaction&`, and returns an `Awaitable`.
+  template <std::invocable<AsyncTransaction&> Body>
+  auto async_atomically(Body&& body, ScopeOptions options = {}) {
+    client::check_safe_to_await<Body>();
+    return await_scope(std::forward<Body>(body), options, std::nullopt);
+  }
+
+  /// A transaction to commit or abort by hand, with no retries.
+  Transaction begin(const ScopeOptions& options = {});
+  Awaitable<AsyncTransaction> async_begin(ScopeOptions options = {});
+
+  /// Takes part in the transaction that made `token`, which cannot commit until this part has.
+  Transaction join(std::string_view token);
+  Awaitable<AsyncTransaction> async_join(std::string token);
+
+  /// The same as a scope. If `body` throws, the whole transaction aborts, and its owner retries.
+  template <std::invocable<Transaction&> Body>
+  auto join(std::string_view token, Body&& body) {
+    return run_scope(body, {.retries = 0}, token);
+  }
+
+  template <std::invocable<AsyncTransaction&> Body>
+  auto async_join(std::string token, Body&& body) {
+    client::check_safe_to_await<Body>();
+    return await_scope(std::forward<Body>(body), {.retries = 0}, std::move(token));
+  }
+
+  /// Makes `resource` a participant under `name`, which must be the same after a restart, until
+  /// the client is destroyed. Throws if another process is hosting that name.
+  template <std::derived_from<Resource> R>
+  Hosted<R> host(const std::string& name, std::shared_ptr<R> resource, const HostOptions& options = {}) {
+    return {host_resource(name, resource, options), resource};
+  }
+
+  template <std::derived_from<Resource> R>
+  Hosted<R> host(const std::string& name, R resource, const HostOptions& options = {}) {
+    return host(name, std::make_shared<R>(std::move(resource)), options);
+  }
+
+  /// How a transaction ended, for a day afterwards.
+  Outcome outcome(const TxId& id);
+  Awaitable<Outcome> async_outcome(TxId id);
+
+  /// The unfinished transactions that the coordinator knows of.
+  std::vector<TxSummary> transactions();
+
+  /// For resource handles.
+  client::Agent& agent() const;
+
+ private:
+  struct State;
+
+  template <class Body>
+  auto run_scope(Body& body, const ScopeOptions& options, std::optional<std::string_view> token) {
+    client::Returned<std::decay_t<std::invoke_result_t<Body&, Transaction&>>> result;
+    retry([&](Transaction& tx) { result.from([&] { return body(tx); }); }, options, token);
+    return result.take();
+  }
+
+  template <class Body, class T = typename std::invoke_result_t<Body&, AsyncTransaction&>::value_type>
+  Awaitable<T> await_scope(Body body, ScopeOptions options, std::optional<std::string> token) {
+    if constexpr (std::is_void_v<T>) {
+      return async_retry(std::move(body), options, std::move(token));
+    } else {
+      return await_scope_result<T>(std::move(body), options, std::move(token));
+    }
+  }
+
+  template <class T, class Body>
+  Awaitable<T> await_scope_result(Body body, ScopeOptions options, std::optional<std::string> token) {
+    std::optional<T> result;
+    const auto keep_result = [&](AsyncTransaction& tx) -> Awaitable<> { result.emplace(co_await body(tx)); };
+    auto scope = async_retry(keep_result, options, std::move(token));
+    co_await std::move(scope);
+    co_return std::move(result).value();
+  }
+
+  void retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOptions& options,
+             std::optional<std::string_view> token);
+  Awaitable<> async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&)> body,
+                          ScopeOptions options, std::optional<std::string> token);
+  client::LocalResource& host_resource(const std::string& name, std::shared_ptr<Resource> resource,
+                                       const HostOptions& options);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace assent

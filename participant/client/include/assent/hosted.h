@@ -1,0 +1,91 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <assent/resource.h>
+#include <assent/transaction.h>
+
+namespace assent {
+namespace client {
+
+struct LocalResource;
+
+/// Runs `work` on the resource's thread as part of `tx`, and yields what it threw.
+io::Operation<std::exception_ptr> use(TransactionBase& tx, LocalResource& resource, Task work);
+
+/// Keeps what a function returned, even if that is nothing.
+template <class T>
+class Returned {
+ public:
+  template <class Function>
+  void from(Function&& function) {
+    if constexpr (std::is_void_v<T>) {
+      std::forward<Function>(function)();
+    } else {
+      value_.emplace(std::forward<Function>(function)());
+    }
+  }
+
+  T take() {
+    if constexpr (!std::is_void_v<T>) return std::move(value_).value();
+  }
+
+ private:
+  std::optional<std::conditional_t<std::is_void_v<T>, Nothing, T>> value_;
+};
+
+}  // namespace client
+
+/// A handle to a resource that a client hosts. It is valid for as long as the client.
+template <class R>
+class Hosted {
+ public:
+  /// Enlists the resource in `tx`, runs `work(resource)` on the resource's thread, and returns its
+  /// result. If `work` throws, so does this, and the transaction is doomed. It must not wait for
+  /// another transaction, whose commit may need the same thread.
+  template <class Work>
+  auto use(Transaction& tx, Work&& work) const {
+    client::Returned<std::decay_t<std::invoke_result_t<Work&, R&>>> result;
+    const auto thrown = tx.run(client::use(tx, *local_, bind(work, result)));
+    if (thrown) std::rethrow_exception(thrown);
+    return result.take();
+  }
+
+  template <class Work>
+  auto use(AsyncTransaction& tx, Work&& work) const {
+    client::check_safe_to_await<Work>();
+    return await_use<std::decay_t<std::invoke_result_t<Work&, R&>>>(*this, tx, std::forward<Work>(work));
+  }
+
+  /// The resource itself, outside any transaction. Its own thread may be using it too.
+  R* operator->() const { return resource_.get(); }
+
+ private:
+  friend class Client;
+
+  Hosted(client::LocalResource& local, std::shared_ptr<R> resource)
+      : local_{&local}, resource_{std::move(resource)} {}
+
+  template <class Work, class T>
+  Task bind(Work& work, client::Returned<T>& result) const {
+    return [&work, &result, resource = resource_.get()] { result.from([&] { return work(*resource); }); };
+  }
+
+  template <class T, class Work>
+  static Awaitable<T> await_use(Hosted self, AsyncTransaction& tx, Work work) {
+    client::Returned<T> result;
+    auto waiting = tx.run(client::use(tx, *self.local_, self.bind(work, result)));
+    const std::exception_ptr thrown = co_await std::move(waiting);
+    if (thrown) std::rethrow_exception(thrown);
+    co_return result.take();
+  }
+
+  client::LocalResource* local_;
+  std::shared_ptr<R> resource_;
+};
+
+}  // namespace assent

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <assent/client/aftermath.h>
+#include <assent/client/awaiting.h>
+#include <assent/client/terms.h>
+#include <assent/errors.h>
+#include <assent/volatile_participant.h>
+
+namespace assent {
+
+class Client;
+namespace client {
+class Agent;
+class Attempt;
+class Nesting;
+}  // namespace client
+namespace rpc {
+struct Verdict;
+}
+
+/// What the blocking and coroutine forms of a transaction share: all that never waits.
+///
+/// A transaction is for one thread or strand at a time, and must not outlive its client. Any failed
+/// operation dooms it, even if the exception is caught. Destroying it unfinished aborts it.
+class TransactionBase {
+ public:
+  TransactionBase(TransactionBase&&) noexcept = default;
+  TransactionBase& operator=(TransactionBase&&) = delete;
+
+  const TxId& id() const { return terms_.id; }
+
+  /// Text that lets another service take part, through `Client::join`.
+  std::string token();
+
+  /// Asks a resource, hosted by any process, to vote on this transaction. That is all that this
+  /// does: to give a resource work, use its handle, here or in a service that joins.
+  void enlist(std::string resource);
+
+  void enlist(std::shared_ptr<VolatileParticipant> participant);
+
+  /// Gives `variable`, which must outlive the transaction, its present value back on abort.
+  template <class T>
+  void enrol(T& variable) {
+    check_open();
+    aftermath_.restorers.emplace_back([&variable, saved = variable]() mutable { variable = std::move(saved); });
+  }
+
+  /// Runs `action` if the transaction commits, after it has.
+  void after_commit(Task action);
+
+  /// Never waits or throws, and does nothing if the transaction has ended.
+  void abort(std::string_view reason = "its caller aborted it") noexcept;
+
+  /// For resource handles: the transaction's state on its client's loop.
+  const std::shared_ptr<client::Attempt>& attempt() const;
+
+ protected:
+  TransactionBase(client::Agent& agent, const client::Terms& terms);
+  ~TransactionBase() { abort("it was destroyed unfinished"); }
+
+  io::Loop& loop() const { return *loop_; }
+  void check_open() const;
+  void check_may_commit() const;
+  [[noreturn]] void throw_failure(const Failure& failure) const;
+
+  /// The two ends of a commit, around the wait.
+  io::Operation<rpc::Verdict> start_commit();
+  void finish_commit(const rpc::Verdict& verdict);
+
+  template <class T>
+  T value_or_throw(Result<T> result) const {
+    if (!result) throw_failure(result.failure());
+    return std::move(*result);
+  }
+
+ private:
+  friend class Client;
+  friend class client::Nesting;
+
+  void end(Outcome outcome);
+  void watch_outcome(client::Agent& agent);
+
+  io::Loop* loop_;
+  client::Terms terms_;
+  /// Null once it has ended.
+  std::shared_ptr<client::Attempt> attempt_;
+  client::Ending ending_;
+  client::Aftermath aftermath_;
+  /// Set while it is the transaction of an atomic scope.
+  client::Nesting* scope_ = nullptr;
+};
+
+/// A transaction whose operations block.
+class Transaction final : public TransactionBase {
+ public:
+  /// Runs `callback` when the commit begins. It may do more work, enlist more, add further
+  /// callbacks, or throw to abort.
+  void before_commit(std::function<void(Transaction&)> callback);
+
+  /// Returns if the transaction committed, and otherwise throws. For a joined service, it says that
+  /// the service's part is done; the owner's commit decides.
+  void commit();
+
+  /// For resource handles: runs an operation on the client's loop.
+  template <class T>
+  T run(io::Operation<T> operation) {
+    return value_or_throw(io::wait_for(loop(), std::move(operation)));
+  }
+
+ private:
+  friend class Client;
+  using TransactionBase::TransactionBase;
+
+  void run_commit();
+
+  std::vector<std::function<void(Transaction&)>> before_commit_;
+};
+
+/// The same for Asio coroutines, which resume on their own executor. Cancelling one that waits in an
+/// operation aborts the transaction; one that waits in `commit` still learns the outcome.
+class AsyncTransaction final : public TransactionBase {
+ public:
+  void before_commit(std::function<Awaitable<>(AsyncTransaction&)> callback);
+
+  Awaitable<> commit();
+
+  /// `Out` is `T`, or void.
+  template <class T, class Out = T>
+  Awaitable<Out> run(io::Operation<T> operation) {
+    auto waiting = client::await_result(loop(), std::move(operation), canceller());
+    Result<T> result = co_await std::move(waiting);
+    co_return static_cast<Out>(value_or_throw(std::move(result)));
+  }
+
+ private:
+  friend class Client;
+  using TransactionBase::TransactionBase;
+
+  Awaitable<> run_commit();
+  Task canceller() const;
+
+  std::vector<std::function<Awaitable<>(AsyncTransaction&)>> before_commit_;
+};
+
+}  // namespace assent

@@ -1,0 +1,65 @@
+#include "opening.h"
+
+#include <assent/client/agent.h>
+#include <assent/errors.h>
+
+namespace assent::client {
+namespace {
+
+void check(const ScopeOptions& options) {
+  value_or_raise(rpc::check_timeout(std::chrono::ceil<rpc::milliseconds>(options.timeout)));
+  const auto is_in_range = [](Duration span) { return span >= Duration::zero() && span <= limits::timeout; };
+  if (options.retries < 0 || !is_in_range(options.retry_delay) || !is_in_range(options.resolve_timeout)) {
+    raise({ErrorKind::invalid,
+           "retries cannot be negative, and retry_delay and resolve_timeout must be from 0 to 24h"});
+  }
+}
+
+}  // namespace
+
+Opening::Opening(Agent& agent, const ScopeOptions& options, std::optional<std::string_view> token)
+    : agent_{agent} {
+  check(options);
+  const auto time_of_day = std::chrono::system_clock::now().time_since_epoch();
+  const Token given =
+      token ? value_or_raise(Token::parse(*token))
+            : Token{.isolation = options.isolation, .born = std::chrono::floor<rpc::microseconds>(time_of_day)};
+  terms_ = {.id = given.tx,
+            .timeout = token ? given.timeout : options.timeout,
+            .isolation = given.isolation,
+            .born = given.born,
+            .resolve_timeout = options.resolve_timeout,
+            .joined = token.has_value()};
+}
+
+std::optional<Terms> Opening::at_once() {
+  const std::optional<TxId> id = is_join() ? std::nullopt : agent_.try_mint();
+  if (!id) return std::nullopt;
+  return terms_for(*id);
+}
+
+io::Operation<Terms> Opening::on_the_loop() {
+  return [this](Callback<Terms> done) {
+    if (!is_join()) {
+      return agent_.mint([this, done = std::move(done)](const Result<TxId>& id) mutable {
+        done(id ? Result{terms_for(*id)} : id.failure());
+      });
+    }
+    const Terms terms = terms_for(terms_.id);
+    agent_.ask(rpc::Join{terms.id, terms.time_left(terms.began)},
+               [terms, done = std::move(done)](const Result<>& joined) mutable {
+                 if (joined) return done(terms);
+                 done(fail(joined.failure().kind, "cannot join transaction {}: {}", terms.id,
+                           joined.failure().message));
+               });
+  };
+}
+
+Terms Opening::terms_for(const TxId& id) const {
+  Terms terms = terms_;
+  terms.id = id;
+  terms.began = agent_.loop().now();
+  return terms;
+}
+
+}  // namespace assent::client

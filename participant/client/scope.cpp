@@ -1,0 +1,106 @@
+// Beginning, joining and atomic scopes, in their blocking and coroutine forms. The decisions are
+// made elsewhere, by Opening, RetryPolicy and Attempt; the two forms differ only in how they wait.
+
+#include <thread>
+
+#include <boost/asio/steady_timer.hpp>
+
+#include <assent/client/retry.h>
+
+#include "opening.h"
+#include "state.h"
+
+namespace assent {
+namespace {
+
+using client::Opening;
+using client::Terms;
+
+Terms open(io::Loop& loop, Opening& opening) {
+  if (const auto terms = opening.at_once()) return *terms;
+  return value_or_raise(io::wait_for(loop, opening.on_the_loop()));
+}
+
+Awaitable<Terms> open_on_the_loop(io::Loop& loop, Opening& opening) {
+  auto waiting = client::await_result(loop, opening.on_the_loop());
+  co_return value_or_raise(co_await std::move(waiting));
+}
+
+Awaitable<> sleep_for(Duration delay) {
+  boost::asio::steady_timer timer{co_await boost::asio::this_coro::executor, delay};
+  co_await timer.async_wait(boost::asio::use_awaitable);
+}
+
+}  // namespace
+
+Transaction Client::begin(const ScopeOptions& options) {
+  state_->scopes.check_outside(client::this_thread());
+  Opening opening{agent(), options, std::nullopt};
+  return {agent(), open(*state_->loop, opening)};
+}
+
+Awaitable<AsyncTransaction> Client::async_begin(ScopeOptions options) {
+  state_->scopes.check_outside(co_await client::this_coroutine());
+  Opening opening{agent(), options, std::nullopt};
+  std::optional<Terms> terms = opening.at_once();
+  if (!terms) terms = co_await open_on_the_loop(*state_->loop, opening);
+  co_return AsyncTransaction{agent(), *terms};
+}
+
+Transaction Client::join(std::string_view token) {
+  Opening opening{agent(), {}, token};
+  return {agent(), open(*state_->loop, opening)};
+}
+
+Awaitable<AsyncTransaction> Client::async_join(std::string token) {
+  Opening opening{agent(), {}, token};
+  const Terms terms = co_await open_on_the_loop(*state_->loop, opening);
+  co_return AsyncTransaction{agent(), terms};
+}
+
+void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOptions& options,
+                   std::optional<std::string_view> token) {
+  io::Loop& loop = *state_->loop;
+  Opening opening{agent(), options, token};
+  client::RetryPolicy policy{options};
+  while (true) {
+    const Instant started = loop.now();
+    std::optional<Transaction> tx;
+    try {
+      tx.emplace(Transaction{agent(), open(loop, opening)});
+      const client::Nesting inside{state_->scopes, client::this_thread(), *tx};
+      body(*tx);
+      return tx->run_commit();
+    } catch (...) {
+      if (tx) tx->abort(message_of(std::current_exception()));
+      std::this_thread::sleep_for(policy.after(std::current_exception(), started, loop.now()));
+    }
+  }
+}
+
+Awaitable<> Client::async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&)> body,
+                                ScopeOptions options, std::optional<std::string> token) {
+  io::Loop& loop = *state_->loop;
+  const void* const caller = co_await client::this_coroutine();
+  Opening opening{agent(), options, token};
+  client::RetryPolicy policy{options};
+  while (true) {
+    const Instant started = loop.now();
+    std::optional<AsyncTransaction> tx;
+    Duration delay{};
+    try {
+      std::optional<Terms> terms = opening.at_once();
+      if (!terms) terms = co_await open_on_the_loop(loop, opening);
+      tx.emplace(AsyncTransaction{agent(), *terms});
+      const client::Nesting inside{state_->scopes, caller, *tx};
+      co_await body(*tx);
+      co_return co_await tx->run_commit();
+    } catch (...) {
+      if (tx) tx->abort(message_of(std::current_exception()));
+      delay = policy.after(std::current_exception(), started, loop.now());
+    }
+    co_await sleep_for(delay);
+  }
+}
+
+}  // namespace assent

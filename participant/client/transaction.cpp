@@ -1,0 +1,162 @@
+#include <assent/client/attempt.h>
+#include <assent/client/token.h>
+#include <assent/transaction.h>
+
+#include "nesting.h"
+
+namespace assent {
+
+TransactionBase::TransactionBase(client::Agent& agent, const client::Terms& terms)
+    : loop_{&agent.loop()}, terms_{terms}, attempt_{std::make_shared<client::Attempt>(agent, terms)} {}
+
+std::string TransactionBase::token() {
+  check_open();
+  ending_.is_shared = true;
+  return to_string(client::Token{id(), terms_.time_left(loop().now()), terms_.isolation, terms_.born});
+}
+
+void TransactionBase::enlist(std::string resource) {
+  check_open();
+  ending_.voters.push_back(std::move(resource));
+}
+
+void TransactionBase::enlist(std::shared_ptr<VolatileParticipant> participant) {
+  check_open();
+  aftermath_.participants.push_back(std::move(participant));
+}
+
+void TransactionBase::after_commit(Task action) {
+  check_open();
+  aftermath_.actions.push_back(std::move(action));
+}
+
+void TransactionBase::abort(std::string_view reason) noexcept {
+  if (!attempt_) return;
+  loop().post([attempt = std::move(attempt_), reason = std::string{reason}] {
+    attempt->abort({ErrorKind::aborted, reason});
+  });
+  end(Outcome::aborted);
+}
+
+const std::shared_ptr<client::Attempt>& TransactionBase::attempt() const {
+  check_open();
+  return attempt_;
+}
+
+void TransactionBase::check_open() const {
+  if (!attempt_) raise(fail(ErrorKind::invalid, "transaction {} has already ended", id()));
+}
+
+void TransactionBase::check_may_commit() const {
+  if (scope_ != nullptr) {
+    raise({ErrorKind::invalid, "an atomic scope commits when its body returns; do not call commit"});
+  }
+}
+
+void TransactionBase::throw_failure(const Failure& failure) const {
+  raise(fail(failure.kind, "transaction {} aborted: {}", id(), failure.message));
+}
+
+io::Operation<rpc::Verdict> TransactionBase::start_commit() {
+  check_open();
+  if (const Result<> votes = aftermath_.prepare(); !votes) {
+    abort(votes.failure().message);
+    throw_failure(votes.failure());
+  }
+  check_open();
+  ending_.is_watching = terms_.joined && !(aftermath_.participants.empty() && aftermath_.actions.empty());
+  return [this](Callback<rpc::Verdict> done) {
+    // From here on, nothing on this side may take the transaction for aborted.
+    const std::shared_ptr<client::Attempt> attempt = std::move(attempt_);
+    attempt->commit(ending_, [this, &agent = attempt->agent(), done = std::move(done)](rpc::Verdict verdict) mutable {
+      if (verdict.outcome == Outcome::pending && ending_.is_watching) watch_outcome(agent);
+      done(std::move(verdict));
+    });
+  };
+}
+
+void TransactionBase::finish_commit(const rpc::Verdict& verdict) {
+  if (verdict.outcome == Outcome::pending) return;
+  end(verdict.outcome);
+  if (verdict.outcome == Outcome::committed) return;
+
+  const Failure cause = verdict.cause.value_or(Failure{});
+  if (verdict.outcome == Outcome::aborted) throw_failure(cause);
+  throw OutcomeUnknown{fail(ErrorKind::unknown_outcome,
+                            "transaction {} may or may not have committed: {}; ask for its outcome "
+                            "later, and do not run it again",
+                            id(), cause.message),
+                       id()};
+}
+
+void TransactionBase::end(Outcome outcome) {
+  if (scope_ != nullptr) scope_->leave();
+  std::exchange(aftermath_, {}).apply(id(), outcome);
+}
+
+/// A joined service goes on its way before the outcome is known, and its variables with it.
+void TransactionBase::watch_outcome(client::Agent& agent) {
+  client::Aftermath aftermath{.participants = std::move(aftermath_.participants),
+                              .actions = std::move(aftermath_.actions)};
+  agent.inquire(rpc::AskOutcome{id(), true}, terms_.deadline() + terms_.resolve_timeout,
+                [&agent, tx = id(), aftermath = std::move(aftermath)](const rpc::Verdict& verdict) mutable {
+                  agent.run_in_background([tx, outcome = verdict.outcome, aftermath = std::move(aftermath)]() mutable {
+                    aftermath.apply(tx, outcome);
+                  });
+                });
+}
+
+void Transaction::before_commit(std::function<void(Transaction&)> callback) {
+  check_open();
+  before_commit_.push_back(std::move(callback));
+}
+
+void Transaction::commit() {
+  check_may_commit();
+  run_commit();
+}
+
+void Transaction::run_commit() {
+  try {
+    while (!before_commit_.empty()) {
+      for (const auto& callback : std::exchange(before_commit_, {})) callback(*this);
+    }
+  } catch (...) {
+    abort(message_of(std::current_exception()));
+    throw;
+  }
+  finish_commit(run(start_commit()));
+}
+
+void AsyncTransaction::before_commit(std::function<Awaitable<>(AsyncTransaction&)> callback) {
+  check_open();
+  before_commit_.push_back(std::move(callback));
+}
+
+Awaitable<> AsyncTransaction::commit() {
+  check_may_commit();
+  return run_commit();
+}
+
+Awaitable<> AsyncTransaction::run_commit() {
+  try {
+    while (!before_commit_.empty()) {
+      const auto callbacks = std::exchange(before_commit_, {});
+      for (const auto& callback : callbacks) co_await callback(*this);
+    }
+    auto waiting = client::await_result(loop(), start_commit());
+    const Result<rpc::Verdict> verdict = co_await std::move(waiting);
+    finish_commit(*verdict);
+  } catch (...) {
+    abort(message_of(std::current_exception()));
+    throw;
+  }
+}
+
+Task AsyncTransaction::canceller() const {
+  return [attempt = attempt()] {
+    attempt->agent().loop().post([attempt] { attempt->abort({ErrorKind::invalid, "it was cancelled"}); });
+  };
+}
+
+}  // namespace assent

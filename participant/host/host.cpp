@@ -1,0 +1,246 @@
+#include <assent/host/host.h>
+#include <assent/text.h>
+
+namespace assent::host {
+
+using rpc::Action;
+using rpc::Answer;
+
+Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_open)
+    : loop_{loop},
+      name_{std::move(name)},
+      backend_{backend},
+      max_open_{max_open},
+      last_branch_{static_cast<std::int64_t>(loop.random() >> 12U)},  // Exact in JavaScript too.
+      instance_{last_branch_},
+      locks_{text::quoted(name_)} {
+  backend_.recover(*this);
+}
+
+Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from) {
+  if (const Result<> valid = rpc::check_timeout(work.timeout); !valid) return valid.failure();
+
+  Branch* branch = find(work.tx);
+  if (branch == nullptr) {
+    if (work.branch != BranchId::none || aborted_.find(work.tx) != nullptr) return why_gone(work.tx);
+    if (!is_admitting_) return fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_);
+    if (branches_.size() >= max_open_) {
+      return fail(ErrorKind::overloaded, "\"{}\" is at its limit of {} open transactions (--max-open)",
+                  name_, max_open_);
+    }
+    branch = &open(work);
+    branch->expiry.after(work.timeout);
+  }
+  if (branch->state == State::aborting || (work.branch != BranchId::none && work.branch != branch->id)) {
+    return why_gone(work.tx);
+  }
+  if (branch->state != State::working) {
+    return fail(ErrorKind::invalid, "work reached \"{}\" after the commit had begun", name_);
+  }
+
+  if (work.joined) {
+    branch->has_joined_work = true;
+  } else {
+    branch->tether = from;
+  }
+  return branch;
+}
+
+void Host::abandon(const TxId& tx, const Failure& why) {
+  const Branch* const branch = find(tx);
+  if (branch == nullptr || branch->state == State::working) abort(tx, why);
+}
+
+void Host::abandon_if(absl::FunctionRef<bool(const Branch&)> matches, const Failure& why) {
+  std::vector<TxId> chosen;
+  for (const auto& [tx, branch] : branches_) {
+    if (branch->state == State::working && matches(*branch)) chosen.push_back(tx);
+  }
+  for (const TxId& tx : chosen) abandon(tx, why);
+}
+
+void Host::stop_admitting() {
+  is_admitting_ = false;
+  abandon_if([](const Branch&) { return true; },
+             fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_));
+}
+
+void Host::execute(const rpc::Command& command) {
+  switch (command.action) {
+    case Action::prepare:
+    case Action::commit_one_phase:
+      return ask_for_vote(command);
+    case Action::commit:
+      return commit(command.tx);
+    case Action::abort:
+      return abort(command.tx, {ErrorKind::aborted, "the coordinator aborted it"});
+    case Action::forget:
+      return forget(command.tx);
+  }
+}
+
+void Host::prepare_locally(const TxId& tx, BranchId id, Callback<Vote> done) {
+  Result<Branch*> branch = branch_to_vote(tx, id);
+  if (!branch) return done(branch.failure());
+  (*branch)->local_voter = std::move(done);
+  start_prepare(**branch);
+}
+
+void Host::abort(const TxId& tx, const Failure& why) {
+  Branch* const branch = find(tx);
+  if (branch == nullptr) return aborted_.add(tx, why);  // Its work may still be on the way.
+  if (branch->state == State::preparing) branch->must_abort = true;
+  if (branch->state == State::working || branch->state == State::prepared) start_abort(*branch, why);
+}
+
+std::optional<rpc::Attachment> Host::attachment() const {
+  const Backend::Traits traits = backend_.traits();
+  rpc::Attachment attachment{.resource = name_,
+                             .instance = instance_,
+                             .identity = traits.identity,
+                             .hides_gap = traits.hides_gap,
+                             .one_phase = traits.one_phase};
+  for (const auto& [tx, branch] : branches_) {
+    if (branch->state == State::deciding) return std::nullopt;
+    if (branch->state == State::prepared) attachment.prepared.push_back(tx);
+    if (branch->state == State::decided) attachment.committed.push_back(tx);
+  }
+  return attachment;
+}
+
+Branch& Host::restore(const TxId& tx, State state) {
+  Branch* const known = find(tx);
+  Branch& branch = known != nullptr ? *known : open({.tx = tx});
+  branch.state = state;
+  return branch;
+}
+
+Branch* Host::find(const TxId& tx) {
+  const auto found = branches_.find(tx);
+  return found == branches_.end() ? nullptr : found->second.get();
+}
+
+Branch& Host::open(const rpc::Work& work) {
+  auto& slot = branches_[work.tx];
+  slot = std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}, loop_, [this, tx = work.tx] {
+    abandon(TxId{tx}, fail(ErrorKind::timeout, "it timed out at \"{}\"", name_));
+  });
+  return *slot;
+}
+
+/// The working branch that a request for a vote means, or why the vote must be no.
+Result<Branch*> Host::branch_to_vote(const TxId& tx, BranchId id) {
+  if (id == BranchId::none && backend_.traits().needs_branch) {
+    const Failure why = fail(ErrorKind::invalid, "\"{}\" was enlisted with no branch number", name_);
+    abandon(tx, why);
+    return why;
+  }
+  Result<Branch*> branch = admit({.tx = tx, .branch = id}, std::nullopt);
+  if (branch && (*branch)->locks.is_waiting()) {
+    branch = fail(ErrorKind::invalid, "the commit began while work waited at \"{}\"", name_);
+  }
+  if (!branch) abandon(tx, branch.failure());
+  return branch;
+}
+
+Failure Host::why_gone(const TxId& tx) const {
+  if (const Failure* cause = aborted_.find(tx)) return *cause;
+  return fail(ErrorKind::aborted, "\"{}\" has lost the transaction's work; was it restarted?", name_);
+}
+
+void Host::ask_for_vote(const rpc::Command& command) {
+  if (const Branch* const known = find(command.tx)) {
+    // A repeat gets the same answer, now or when there is one.
+    if (known->state == State::prepared) return report_({command.tx, Answer::yes});
+    if (known->state == State::decided) return report_({command.tx, Answer::committed});
+    if (known->state != State::working && known->state != State::aborting) return;
+  }
+  Result<Branch*> branch = branch_to_vote(command.tx, command.branch);
+  if (!branch) return report_({command.tx, Answer::no, branch.failure()});
+  if (command.action == Action::prepare) return start_prepare(**branch);
+  start_one_phase(**branch);
+}
+
+void Host::start_prepare(Branch& branch) {
+  // From here the branch may be promised to the coordinator, so no timeout may drop it.
+  branch.state = State::preparing;
+  branch.expiry.cancel();
+  backend_.prepare(branch, [this, &branch](Result<Vote> vote) { on_vote(branch, std::move(vote)); });
+}
+
+void Host::start_one_phase(Branch& branch) {
+  branch.state = State::deciding;
+  branch.expiry.cancel();
+  backend_.commit_one_phase(branch,
+                            [this, &branch](Result<Vote> vote) { on_vote(branch, std::move(vote)); });
+}
+
+void Host::on_vote(Branch& branch, Result<Vote> vote) {
+  if (!vote) {
+    vote = fail(ErrorKind::aborted, "\"{}\" voted no: {}", name_, vote.failure().message);
+  } else if (*vote == Vote::no) {
+    vote = fail(ErrorKind::aborted, "\"{}\" voted no", name_);
+  } else if (*vote == Vote::yes && branch.must_abort) {
+    vote = fail(ErrorKind::aborted, "it was aborted while \"{}\" prepared", name_);
+  }
+
+  rpc::Report report{branch.tx()};
+  Callback<Vote> local_voter = std::exchange(branch.local_voter, nullptr);
+  if (!vote) {
+    report.cause = vote.failure();
+    start_abort(branch, vote.failure());
+  } else if (*vote == Vote::read_only) {
+    report.answer = Answer::read_only;
+    close(branch);
+  } else if (branch.state == State::deciding) {
+    report.answer = Answer::committed;
+    branch.state = State::decided;
+    locks_.release(branch.locks);
+  } else {
+    report.answer = Answer::yes;
+    branch.state = State::prepared;
+  }
+
+  if (local_voter) return local_voter(std::move(vote));
+  report_(std::move(report));
+}
+
+void Host::commit(const TxId& tx) {
+  Branch* const branch = find(tx);
+  if (branch != nullptr && branch->state == State::committing) return;
+  if (branch == nullptr || branch->state != State::prepared) {
+    // It voted yes once, so it has committed already, and the acknowledgement was lost.
+    return report_({tx, Answer::committed});
+  }
+  branch->state = State::committing;
+  backend_.commit(*branch, [this, branch] {
+    report_({branch->tx(), Answer::committed});
+    close(*branch);
+  });
+}
+
+void Host::forget(const TxId& tx) {
+  Branch* const branch = find(tx);
+  if (branch == nullptr || branch->state != State::decided) return;
+  backend_.forget(*branch);
+  close(*branch);
+}
+
+void Host::start_abort(Branch& branch, const Failure& why) {
+  branch.state = State::aborting;
+  branch.expiry.cancel();
+  aborted_.add(branch.tx(), why);
+  backend_.abort(branch, [this, &branch, why] {
+    locks_.release(branch.locks, why);
+    close(branch);
+  });
+}
+
+void Host::close(Branch& branch) {
+  // Out of the table first, since releasing its locks runs other branches' work.
+  const auto entry = branches_.find(branch.tx());
+  const std::unique_ptr<Branch> closing = std::move(entry->second);
+  branches_.erase(entry);
+}
+
+}  // namespace assent::host

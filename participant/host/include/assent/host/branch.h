@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <assent/io/timer.h>
+#include <assent/lock_manager.h>
+#include <assent/resource.h>
+#include <assent/rpc/messages.h>
+
+namespace assent::host {
+
+/// What a backend keeps for one branch.
+class Workspace {
+ public:
+  virtual ~Workspace() = default;
+};
+
+/// One transaction's part at one resource.
+///
+///     working --> preparing --> prepared --> committing --> (gone)
+///       |  |          |            |
+///       |  |          '------------'-------> aborting ----> (gone)
+///       |  '-----------------------------------^
+///       '-------> deciding ---> decided --> (gone, once the coordinator's log knows)
+struct Branch {
+  enum class State : std::uint8_t {
+    working,
+    preparing,
+    prepared,
+    committing,
+    aborting,
+    /// Committing in one phase.
+    deciding,
+    decided,
+  };
+
+  Branch(LockManager& manager, const rpc::Work& work, BranchId id, io::Loop& loop, Task on_expiry)
+      : id{id},
+        isolation{work.isolation},
+        locks{manager, work.tx, work.born},
+        expiry{loop, std::move(on_expiry)} {}
+
+  const TxId& tx() const { return locks.tx(); }
+
+  BranchId id;
+  Isolation isolation;
+  State state = State::working;
+  LockManager::Owner locks;
+  std::unique_ptr<Workspace> workspace;
+
+  /// The owner's connection. If it closes before the vote, the work is dropped.
+  std::optional<SessionId> tether;
+  bool has_joined_work = false;
+  /// An abort that came during `prepare`, and waits for it.
+  bool must_abort = false;
+  /// Who gets the vote, if not the coordinator.
+  Callback<Vote> local_voter;
+  io::Timer expiry;
+};
+
+class Host;
+
+/// A resource as its host sees it: nothing here may block. The host makes one call at a time for
+/// each branch, and keeps the branch until that call's callback.
+class Backend {
+ public:
+  struct Traits {
+    std::int64_t identity = 0;
+    bool hides_gap = false;
+    bool one_phase = false;
+    /// All its work comes through the host, so an enlistment with no branch number is a mistake.
+    bool needs_branch = false;
+  };
+
+  virtual ~Backend() = default;
+
+  virtual Traits traits() const = 0;
+
+  /// Calls `Host::restore` for each branch that survived a restart.
+  virtual void recover(Host& host) = 0;
+
+  /// A failure is a no with a reason.
+  virtual void prepare(Branch& branch, Callback<Vote> done) = 0;
+
+  /// Calls `done` when the commit is durable.
+  virtual void commit(Branch& branch, Task done) = 0;
+
+  virtual void abort(Branch& branch, Task done) = 0;
+
+  /// A yes means committed, durably, and remembered across a crash until `forget`.
+  virtual void commit_one_phase(Branch& /*branch*/, Callback<Vote> done) { done(Vote::no); }
+  virtual void forget(Branch& /*branch*/) {}
+};
+
+}  // namespace assent::host

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <assent/host/branch.h>
+#include <assent/io/loop.h>
+#include <assent/limits.h>
+#include <assent/recent_aborts.h>
+
+namespace assent::host {
+
+/// The participant's side of the commit protocol, for one resource. Commands may be repeated, late,
+/// or about work that a restart lost; the backend sees each step once, and in order.
+class Host {
+ public:
+  /// Recovers `backend`, which must outlive the host's use.
+  Host(io::Loop& loop, std::string name, Backend& backend,
+       std::size_t max_open = limits::open_transactions);
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  ~Host() { locks_.shut_down(); }
+
+  const std::string& name() const { return name_; }
+  LockManager& locks() { return locks_; }
+  std::size_t open_branches() const { return branches_.size(); }
+
+  // Work
+
+  /// The branch for a piece of work, which is opened if this is the first.
+  Result<Branch*> admit(const rpc::Work& work, std::optional<SessionId> from);
+
+  /// Aborts a branch that has not voted. Any party may ask, at any time.
+  void abandon(const TxId& tx, const Failure& why);
+  void abandon_if(absl::FunctionRef<bool(const Branch&)> matches, const Failure& why);
+
+  /// Refuses new branches from now on, and abandons those that have not voted.
+  void stop_admitting();
+
+  // The protocol
+
+  /// Answers go to this function.
+  void report_to(std::function<void(rpc::Report)> reporter) { report_ = std::move(reporter); }
+  void execute(const rpc::Command& command);
+
+  /// Prepares for the committing process itself, which sends the vote with its request.
+  void prepare_locally(const TxId& tx, BranchId id, Callback<Vote> done);
+
+  /// Aborts a branch even if it is prepared. Only for one who knows that the transaction aborted.
+  void abort(const TxId& tx, const Failure& why);
+
+  /// What to tell a coordinator on connecting. Nothing while a one-phase commit is being synced,
+  /// since neither including nor omitting it would be sure to be true.
+  std::optional<rpc::Attachment> attachment() const;
+
+  /// For `Backend::recover`.
+  Branch& restore(const TxId& tx, Branch::State state);
+
+ private:
+  using State = Branch::State;
+
+  Branch* find(const TxId& tx);
+  Branch& open(const rpc::Work& work);
+  Result<Branch*> branch_to_vote(const TxId& tx, BranchId id);
+  Failure why_gone(const TxId& tx) const;
+  void ask_for_vote(const rpc::Command& command);
+  void start_prepare(Branch& branch);
+  void start_one_phase(Branch& branch);
+  void on_vote(Branch& branch, Result<Vote> vote);
+  void commit(const TxId& tx);
+  void forget(const TxId& tx);
+  void start_abort(Branch& branch, const Failure& why);
+  void close(Branch& branch);
+
+  io::Loop& loop_;
+  std::string name_;
+  Backend& backend_;
+  std::size_t max_open_;
+  std::function<void(rpc::Report)> report_ = [](const rpc::Report&) {};
+  /// Starts at random, so that no number is given out twice, even across a restart.
+  std::int64_t last_branch_;
+  std::int64_t instance_;
+  bool is_admitting_ = true;
+  RecentAborts aborted_;
+  LockManager locks_;
+  boost::unordered_flat_map<TxId, std::unique_ptr<Branch>> branches_;
+};
+
+}  // namespace assent::host

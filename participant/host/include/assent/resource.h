@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <assent/ids.h>
+
+namespace assent {
+
+enum class Vote : std::uint8_t {
+  no,
+  yes,
+  /// The transaction changed nothing here, and nothing more will be called for it.
+  read_only,
+};
+
+/// A participant of your own. Give it to `Client::host`, and do work on it through `Hosted::use`.
+///
+/// Its methods and that work run on the resource's own thread, so they need no mutex and may block.
+/// For each transaction the order is: any work, at most one `prepare`, then `commit` or `abort`.
+/// Work that comes later is refused before it reaches the resource.
+class Resource {
+ public:
+  virtual ~Resource() = default;
+
+  /// A yes is a promise to commit or abort on demand, and must survive a crash. Throwing is a no
+  /// whose message reaches the caller. After a no, `abort` is called.
+  virtual Vote prepare(TxId tx) = 0;
+
+  /// Must be durable when it returns. It is called again after it throws, and after a crash if
+  /// `recover` still lists the transaction.
+  virtual void commit(TxId tx) = 0;
+
+  /// Drops the transaction's work, whether prepared or not. It is repeated as `commit` is.
+  virtual void abort(TxId tx) = 0;
+
+  /// The transactions that are prepared and not finished. Called once, by `Client::host`, before
+  /// anything else.
+  virtual std::vector<TxId> recover() = 0;
+};
+
+struct HostOptions {
+  /// With more than one, methods and work run at the same time for different transactions, though
+  /// still in order for each.
+  int threads = 1;
+
+  /// Set this if the resource keeps readers away from a prepared transaction's data until `commit`
+  /// has run. Callers then hear "committed" without waiting for that.
+  bool hides_gap = false;
+};
+
+}  // namespace assent

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+
+#include <assent/limits.h>
+#include <assent/result.h>
+#include <assent/rpc/messages.h>
+
+/// Checked by the store, and by its handle too, so that a huge request is never sent.
+namespace assent::store {
+
+inline Result<> check_size(std::string_view what, std::string_view bytes, std::size_t limit) {
+  if (bytes.size() <= limit) return {};
+  return fail(ErrorKind::invalid, "{} of {} bytes is over the limit of {}", what, bytes.size(), limit);
+}
+
+template <class Request>
+Result<> check_bounds(const Request& request) {
+  return check_size("a key", request.key, limits::key_bytes);
+}
+
+inline Result<> check_bounds(const rpc::Put& put) {
+  const Result<> key = check_size("a key", put.key, limits::key_bytes);
+  return key ? check_size("a value", put.value, limits::value_bytes) : key;
+}
+
+inline Result<> check_bounds(const rpc::Scan& scan) {
+  if (scan.limit < 0) return Failure{ErrorKind::invalid, "a scan's limit cannot be negative"};
+  // One byte more, for the place just after the longest key.
+  const auto& longer = scan.start.size() > scan.stop.size() ? scan.start : scan.stop;
+  return check_size("a scan's bound", longer, limits::key_bytes + 1);
+}
+
+}  // namespace assent::store

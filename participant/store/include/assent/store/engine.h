@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include <assent/store/table.h>
+
+namespace assent::store {
+
+/// One store: its operations, under strict two-phase locking.
+class Engine {
+ public:
+  /// Prepared work has its locks back by the time that this returns.
+  Engine(io::Loop& loop, wal::Log& log, const std::string& name, Table::Logging logging,
+         std::size_t max_open);
+
+  host::Host& host() { return host_; }
+
+  void run(host::Branch& branch, rpc::Get get, Callback<rpc::Value> done);
+  void run(host::Branch& branch, rpc::Put put, Callback<rpc::Value> done);
+  void run(host::Branch& branch, rpc::Remove remove, Callback<rpc::Value> done);
+  void run(host::Branch& branch, rpc::Add add, Callback<rpc::Value> done);
+  void run(host::Branch& branch, rpc::Scan scan, Callback<rpc::Page> done);
+
+ private:
+  template <class Reply, class Step>
+  void under_lock(host::Branch& branch, Lock lock, LockManager::Hold hold, Callback<Reply> done, Step step);
+
+  void keep_row_locked(host::Branch& branch, std::string_view key);
+  Result<rpc::Value> write(host::Branch& branch, std::string_view key, std::optional<std::string> value);
+  rpc::Page read_page(const host::Branch& branch, const rpc::Scan& scan, std::string_view stop) const;
+
+  Table table_;
+  host::Host host_;
+};
+
+}  // namespace assent::store

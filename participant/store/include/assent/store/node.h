@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <assent/store/service.h>
+#include <assent/wal/node.h>
+
+namespace assent::store {
+
+/// A store with a log and a port of its own: all of `assent store` but the threads and the disk.
+class Node final : public wal::Node {
+ public:
+  struct Settings {
+    std::string name;
+    io::Address listen;
+    /// What clients are told to dial, if not `listen`.
+    std::optional<io::Address> advertise;
+    std::string credential;
+    std::size_t max_open = limits::open_transactions;
+  };
+
+  Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings, rpc::Route coordinator);
+
+  io::Address address() const { return listener_->address(); }
+  const Service& service() const { return service_; }
+
+ private:
+  void stop_admitting() override { service_.stop_admitting(); }
+  bool is_drained() const override { return service_.is_drained(); }
+
+  rpc::Server server_;
+  Service service_;
+  std::unique_ptr<io::Listener> listener_;
+};
+
+}  // namespace assent::store

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include <assent/host/uplink.h>
+#include <assent/rpc/server.h>
+#include <assent/store/engine.h>
+
+namespace assent::store {
+
+/// The stores of one process: serves their calls, and keeps them attached to the coordinator.
+class Service {
+ public:
+  struct Settings {
+    std::vector<std::string> names;
+    Table::Logging logging = Table::Logging::own_log;
+    std::size_t max_open = limits::open_transactions;
+  };
+
+  Service(io::Loop& loop, wal::Log& log, rpc::Server& server, const Settings& settings);
+
+  /// `address` is where clients reach `server`; empty if it is the coordinator's own.
+  void attach(rpc::Route coordinator, const std::string& address,
+              const std::function<void(const Result<>&)>& on_attempt);
+
+  void stop_admitting();
+
+  /// No branch is left that the coordinator could finish now.
+  bool is_drained() const;
+
+  /// Branches of every kind, in all the stores.
+  std::size_t open_branches() const;
+
+ private:
+  struct Entry {
+    std::unique_ptr<Engine> engine;
+    std::unique_ptr<host::Uplink> uplink;
+  };
+
+  template <class Request>
+  void serve(rpc::Server& server);
+  Engine* find(const std::string& name);
+
+  io::Loop& loop_;
+  std::unique_ptr<rpc::Link> coordinator_;
+  std::map<std::string, Entry> stores_;
+};
+
+}  // namespace assent::store

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <assent/host/host.h>
+#include <assent/wal/log.h>
+
+namespace assent::store {
+
+/// A store's rows, as each transaction sees them, and their part in the commit protocol. A branch's
+/// writes stay in memory until it prepares. Taking the locks is the caller's job.
+class Table final : public host::Backend {
+ public:
+  enum class Logging : std::uint8_t {
+    own_log,
+    /// The decision comes later in the same log, so one sync serves for both it and the vote.
+    coordinators_log,
+  };
+
+  Table(wal::Log& log, const std::string& name, Logging logging);
+
+  std::optional<std::string> read(const host::Branch& branch, std::string_view key) const;
+
+  /// An empty `stop` is no bound.
+  void scan(const host::Branch& branch, std::string_view start, std::string_view stop,
+            wal::Visitor visit) const;
+
+  /// An absent value deletes the key.
+  Result<> write(host::Branch& branch, std::string_view key, std::optional<std::string> value);
+
+  Traits traits() const override;
+  void recover(host::Host& host) override;
+  void prepare(host::Branch& branch, Callback<Vote> done) override;
+  void commit(host::Branch& branch, Task done) override;
+  void abort(host::Branch& branch, Task done) override;
+  void commit_one_phase(host::Branch& branch, Callback<Vote> done) override;
+  void forget(host::Branch& branch) override;
+
+ private:
+  struct Draft;
+
+  static Draft* draft_of(const host::Branch& branch);
+  static Draft& open_draft(host::Branch& branch);
+  std::string full_key(std::string_view key) const;
+  void apply(Draft& draft);
+
+  wal::Log& log_;
+  /// Starts each of this store's keys, and is the topic of its records.
+  std::string prefix_;
+  Logging logging_;
+  LockManager* locks_ = nullptr;
+  std::size_t uncommitted_bytes_ = 0;
+};
+
+}  // namespace assent::store

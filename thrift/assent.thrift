@@ -1,0 +1,292 @@
+/**
+ * The Assent wire protocol, version 1: Thrift's binary protocol in frames, over TCP.
+ *
+ * Call `hello` first. Any number of calls may then be in flight on the connection, and replies
+ * may come in any order, each with the sequence id of its call. Nothing is sent unrequested.
+ * docs/protocol.md tells how the calls fit together.
+ */
+
+namespace * assent_protocol
+
+const i32 PROTOCOL_VERSION = 1
+
+/**
+ * Names a transaction for ever. A client mints one from its `Welcome` and a sequence number that
+ * it has not used on that connection, counting up from 1.
+ */
+struct TxId {
+  /** The random identity of the coordinator's log. */
+  1: i64 log
+  /** Raised each time that the coordinator starts. */
+  2: i32 epoch
+  /** The connection that owns the transaction. */
+  3: i64 session
+  4: i64 sequence
+}
+
+enum ErrorKind {
+  /** The transaction did not commit, and running it again may work. */
+  ABORTED = 0
+  /** Aborted to break a cycle of lock waits. Run it again at once. */
+  DEADLOCK = 1
+  /** The transaction outlived its timeout. */
+  TIMEOUT = 2
+  /** A party cannot be reached, or is shutting down. */
+  UNAVAILABLE = 3
+  /** A limit on open work is reached. Try again later. */
+  OVERLOADED = 4
+  /** The request is wrong, and would be wrong again. */
+  INVALID = 5
+  /** The credential or protocol version was refused. */
+  DENIED = 6
+  /** The transaction may have committed. Never run it again; ask for its outcome. */
+  UNKNOWN_OUTCOME = 7
+}
+
+exception Failure {
+  1: ErrorKind kind
+  2: string message
+}
+
+/** The first three fields of every transaction id minted on this connection. Zero from a store. */
+struct Welcome {
+  1: i64 log
+  2: i32 epoch
+  3: i64 session
+}
+
+service Peer {
+  /**
+   * Must be the first call. `credential` is the text of the token file. With `patience_ms`, the
+   * server closes the connection after that much silence, so the client must `ping`.
+   */
+  Welcome hello(1: i32 version, 2: string credential, 3: i64 patience_ms)
+      throws (1: Failure failure)
+
+  void ping() throws (1: Failure failure)
+}
+
+// ------------------------------------------------------------------------------------------------
+// Stores
+// ------------------------------------------------------------------------------------------------
+
+enum Isolation {
+  SERIALIZABLE = 0
+  REPEATABLE_READ = 1
+  READ_COMMITTED = 2
+}
+
+/** Says which transaction a piece of work belongs to. */
+struct Work {
+  1: string resource
+  2: TxId tx
+  /**
+   * Zero in a transaction's first request to this resource, and then the number that the reply
+   * gave. A resource that has lost the earlier work no longer knows the number, and refuses.
+   */
+  3: i64 branch
+  /** What is left of the transaction's timeout. */
+  4: i64 timeout_ms = 60000
+  5: Isolation isolation = Isolation.SERIALIZABLE
+  /** When the scope first began, in Unix microseconds. The youngest is a deadlock's victim. */
+  6: i64 born_us
+  /** Set by a joined service. Otherwise the work is aborted if this connection closes. */
+  7: bool joined
+}
+
+struct Value {
+  1: i64 branch
+  /** Absent for a missing key, and after `put` and `remove`. */
+  2: optional binary value
+}
+
+struct Row {
+  1: binary key
+  2: binary value
+}
+
+struct Page {
+  1: i64 branch
+  2: list<Row> rows
+  /** Where to go on from. Absent at the end of the range. */
+  3: optional binary resume
+}
+
+/** An ordered key-value store. Any failure aborts the transaction's work at the store. */
+service Store extends Peer {
+  Value get(1: Work work, 2: binary key, 3: bool for_update) throws (1: Failure failure)
+
+  Value put(1: Work work, 2: binary key, 3: binary value) throws (1: Failure failure)
+
+  Value remove(1: Work work, 2: binary key) throws (1: Failure failure)
+
+  /** Adds to a value in decimal text, and returns the sum. A missing key counts as 0. */
+  Value add(1: Work work, 2: binary key, 3: i64 amount) throws (1: Failure failure)
+
+  /** Reads up to `limit` rows of [start, stop). An empty `stop` or a zero `limit` is no bound. */
+  Page scan(1: Work work, 2: binary start, 3: binary stop, 4: i64 limit)
+      throws (1: Failure failure)
+
+  /** Drops the transaction's work, unless the store has already voted on it. */
+  oneway void abandon(1: string resource, 2: TxId tx)
+}
+
+// ------------------------------------------------------------------------------------------------
+// The coordinator
+// ------------------------------------------------------------------------------------------------
+
+enum Role {
+  WRITER = 0
+  /** Expected to vote READ_ONLY. */
+  READER = 1
+  /** Hosted by the caller, which has already had its YES. */
+  PREPARED = 2
+}
+
+struct Enlistment {
+  1: string resource
+  /** From the resource's replies, or zero for one that was given no work. */
+  2: i64 branch
+  3: Role role = Role.WRITER
+}
+
+enum Outcome {
+  /** This coordinator cannot say: the id is not its own, or is too old. */
+  UNKNOWN = 0
+  COMMITTED = 1
+  ABORTED = 2
+  /** Not settled yet. Ask again. */
+  PENDING = 3
+}
+
+struct Verdict {
+  1: Outcome outcome
+  /** Why, for every outcome but COMMITTED. */
+  2: optional Failure cause
+}
+
+/** What a participant tells the coordinator about itself, anew on every connection. */
+struct Attachment {
+  /** Stable across restarts: 1 to 64 letters, digits, '_', '-' and '.'. */
+  1: string resource
+  /** Random for each run, so that a reconnection is not taken for a rival. */
+  2: i64 instance
+  /** Identifies the participant's data, if it can. Other data cannot take over unfinished work. */
+  3: i64 identity
+  /** HOST:PORT of its Store service, if it has one. Empty for the coordinator's own address. */
+  4: optional string address
+  /** It holds locks until COMMIT is applied, so a caller need not wait for that. */
+  5: bool hides_gap
+  /** It understands COMMIT_ONE_PHASE and FORGET. */
+  6: bool one_phase
+  /** Transactions that it voted YES on and has not finished. */
+  7: list<TxId> prepared
+  /** Transactions that it committed in one phase and was not told to FORGET. */
+  8: list<TxId> committed
+}
+
+/** Any command may be repeated. */
+enum Action {
+  /** Answer YES, NO or READ_ONLY. A YES must survive a crash. */
+  PREPARE = 0
+  /** Answer COMMITTED once that is durable, and also for a transaction already finished. */
+  COMMIT = 1
+  /** No answer. */
+  ABORT = 2
+  /** Answer COMMITTED, NO or READ_ONLY. Remember a commit durably until FORGET. */
+  COMMIT_ONE_PHASE = 3
+  /** No answer. */
+  FORGET = 4
+}
+
+struct Command {
+  1: Action action
+  2: TxId tx
+  /** With PREPARE and COMMIT_ONE_PHASE: answer NO unless this is zero or the branch's number. */
+  3: i64 branch
+}
+
+enum Answer {
+  NO = 0
+  YES = 1
+  READ_ONLY = 2
+  COMMITTED = 3
+}
+
+struct Report {
+  1: TxId tx
+  2: Answer answer
+  /** With NO: passed on to the caller. */
+  3: optional Failure cause
+}
+
+/**
+ *   OPEN --> VOTING --> DECIDING --> COMMITTING --> (committed)
+ *     |        |  \
+ *     |        |   '--> DELEGATED --> (committed or aborted, as the one writer says)
+ *     '--------'--> (aborted)
+ */
+enum Phase {
+  /** Services have joined, and the owner has not asked to commit. */
+  OPEN = 0
+  VOTING = 1
+  DELEGATED = 2
+  /** The decision to commit is on its way to disk. */
+  DECIDING = 3
+  COMMITTING = 4
+  /** Prepared at a participant for a log that this coordinator does not have. */
+  FOREIGN = 5
+}
+
+struct TxSummary {
+  1: TxId tx
+  2: Phase phase
+  /** Since this run of the coordinator first heard of it. */
+  3: i64 age_ms
+  4: list<string> participants
+  5: list<string> waiting_for
+}
+
+/** Also a Store, for the stores that the coordinator hosts. */
+service Coordinator extends Store {
+  /** HOST:PORT of a store, or an empty string for one that is served on this connection. */
+  string locate(1: string resource) throws (1: Failure failure)
+
+  /**
+   * Commits a transaction minted on this connection. If the reply is lost or says PENDING, call
+   * `abort` on any connection to learn the outcome.
+   */
+  Verdict commit(1: TxId tx, 2: list<Enlistment> enlistments, 3: i64 timeout_ms = 60000)
+      throws (1: Failure failure)
+
+  /**
+   * Aborts the transaction unless its commit has begun, and gives its outcome either way. If it
+   * is aborted, `resources` are told.
+   */
+  Verdict abort(1: TxId tx, 2: list<string> resources, 3: string reason)
+      throws (1: Failure failure)
+
+  /** Changes nothing. With `wait`, a transaction in progress here is waited for. */
+  Verdict outcome(1: TxId tx, 2: bool wait) throws (1: Failure failure)
+
+  /** Joins another connection's transaction, which cannot commit until the matching `leave`. */
+  void join(1: TxId tx, 2: i64 timeout_ms = 60000) throws (1: Failure failure)
+
+  /** Announces a resource before a joined service uses it, so that an abort will reach it. */
+  void enlist(1: TxId tx, 2: string resource) throws (1: Failure failure)
+
+  /** Ends a joined service's part. Set `watching` if it will act on the outcome. */
+  void leave(1: TxId tx, 2: list<Enlistment> enlistments, 3: bool watching)
+      throws (1: Failure failure)
+
+  /** Makes this connection the host of a resource. */
+  void attach(1: Attachment attachment) throws (1: Failure failure)
+
+  /** Waits for commands. With `wait_ms`, returns an empty list after that long. */
+  list<Command> poll(1: string resource, 2: optional i64 wait_ms) throws (1: Failure failure)
+
+  oneway void report(1: string resource, 2: list<Report> reports)
+
+  /** Unfinished transactions in order of id, up to 10,000 a call. */
+  list<TxSummary> transactions(1: optional TxId after) throws (1: Failure failure)
+}

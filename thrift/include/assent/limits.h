@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+/// The bounds that docs/limits.md states. Past one, a request is refused.
+namespace assent::limits {
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
+inline constexpr std::size_t frame_bytes = 16 * mib;
+inline constexpr std::size_t hello_frame_bytes = 4 * kib;
+inline constexpr std::size_t list_items = 500'000;
+inline constexpr std::size_t calls_in_flight = 500'000;
+
+inline constexpr std::size_t name_bytes = 64;
+inline constexpr std::size_t reason_bytes = 4 * kib;
+inline constexpr std::size_t participants = 1000;
+inline constexpr std::size_t open_transactions = 250'000;
+inline constexpr std::chrono::hours timeout{24};
+
+inline constexpr std::size_t key_bytes = 4 * kib;
+inline constexpr std::size_t value_bytes = 4 * mib;
+/// What one transaction may write to one store, and what all open ones together may.
+inline constexpr std::size_t transaction_bytes = 128 * mib;
+inline constexpr std::size_t uncommitted_bytes = 2048 * mib;
+
+}  // namespace assent::limits

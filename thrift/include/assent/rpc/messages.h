@@ -1,0 +1,275 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <assent/result.h>
+#include <assent/types.h>
+
+/// The IDL as plain structs; assent.thrift has the commentary, and a test keeps the two in step.
+/// A call is the struct of its arguments, with the name of its `method` and the type of its `Reply`.
+namespace assent::rpc {
+
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
+inline constexpr std::int32_t protocol_version = 1;
+inline constexpr std::chrono::seconds default_timeout{60};
+
+/// The `Reply` of a call that gets none.
+struct OneWay {};
+
+struct Welcome {
+  LogId log{};
+  Epoch epoch{};
+  SessionId session{};
+};
+BOOST_DESCRIBE_STRUCT(Welcome, (), (log, epoch, session))
+
+struct Hello {
+  static constexpr std::string_view method = "hello";
+  using Reply = Welcome;
+  std::int32_t version = 0;
+  std::string credential;
+  milliseconds patience{};
+};
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, credential, patience))
+
+struct Ping {
+  static constexpr std::string_view method = "ping";
+  using Reply = Nothing;
+};
+BOOST_DESCRIBE_STRUCT(Ping, (), ())
+
+// Stores
+
+struct Work {
+  std::string resource;
+  TxId tx;
+  BranchId branch = BranchId::none;
+  milliseconds timeout = default_timeout;
+  Isolation isolation = Isolation::serializable;
+  microseconds born{};
+  bool joined = false;
+};
+BOOST_DESCRIBE_STRUCT(Work, (), (resource, tx, branch, timeout, isolation, born, joined))
+
+struct Value {
+  BranchId branch = BranchId::none;
+  std::optional<std::string> value;
+};
+BOOST_DESCRIBE_STRUCT(Value, (), (branch, value))
+
+struct Page {
+  BranchId branch = BranchId::none;
+  std::vector<Row> rows;
+  std::optional<std::string> resume;
+};
+BOOST_DESCRIBE_STRUCT(Page, (), (branch, rows, resume))
+
+struct Get {
+  static constexpr std::string_view method = "get";
+  using Reply = Value;
+  Work work;
+  std::string key;
+  bool for_update = false;
+};
+BOOST_DESCRIBE_STRUCT(Get, (), (work, key, for_update))
+
+struct Put {
+  static constexpr std::string_view method = "put";
+  using Reply = Value;
+  Work work;
+  std::string key;
+  std::string value;
+};
+BOOST_DESCRIBE_STRUCT(Put, (), (work, key, value))
+
+struct Remove {
+  static constexpr std::string_view method = "remove";
+  using Reply = Value;
+  Work work;
+  std::string key;
+};
+BOOST_DESCRIBE_STRUCT(Remove, (), (work, key))
+
+struct Add {
+  static constexpr std::string_view method = "add";
+  using Reply = Value;
+  Work work;
+  std::string key;
+  std::int64_t amount = 0;
+};
+BOOST_DESCRIBE_STRUCT(Add, (), (work, key, amount))
+
+struct Scan {
+  static constexpr std::string_view method = "scan";
+  using Reply = Page;
+  Work work;
+  std::string start;
+  std::string stop;
+  std::int64_t limit = 0;
+};
+BOOST_DESCRIBE_STRUCT(Scan, (), (work, start, stop, limit))
+
+struct Abandon {
+  static constexpr std::string_view method = "abandon";
+  using Reply = OneWay;
+  std::string resource;
+  TxId tx;
+};
+BOOST_DESCRIBE_STRUCT(Abandon, (), (resource, tx))
+
+// Clients of the coordinator
+
+enum class Role : std::uint8_t { writer, reader, prepared };
+BOOST_DESCRIBE_ENUM(Role, writer, reader, prepared)
+
+struct Enlistment {
+  std::string resource;
+  BranchId branch = BranchId::none;
+  Role role = Role::writer;
+};
+BOOST_DESCRIBE_STRUCT(Enlistment, (), (resource, branch, role))
+
+struct Verdict {
+  Outcome outcome = Outcome::unknown;
+  std::optional<Failure> cause;
+};
+BOOST_DESCRIBE_STRUCT(Verdict, (), (outcome, cause))
+
+struct Locate {
+  static constexpr std::string_view method = "locate";
+  using Reply = std::string;
+  std::string resource;
+};
+BOOST_DESCRIBE_STRUCT(Locate, (), (resource))
+
+struct Commit {
+  static constexpr std::string_view method = "commit";
+  using Reply = Verdict;
+  TxId tx;
+  std::vector<Enlistment> enlistments;
+  milliseconds timeout = default_timeout;
+};
+BOOST_DESCRIBE_STRUCT(Commit, (), (tx, enlistments, timeout))
+
+struct Abort {
+  static constexpr std::string_view method = "abort";
+  using Reply = Verdict;
+  TxId tx;
+  std::vector<std::string> resources;
+  std::string reason;
+};
+BOOST_DESCRIBE_STRUCT(Abort, (), (tx, resources, reason))
+
+struct AskOutcome {
+  static constexpr std::string_view method = "outcome";
+  using Reply = Verdict;
+  TxId tx;
+  bool wait = false;
+};
+BOOST_DESCRIBE_STRUCT(AskOutcome, (), (tx, wait))
+
+struct Join {
+  static constexpr std::string_view method = "join";
+  using Reply = Nothing;
+  TxId tx;
+  milliseconds timeout = default_timeout;
+};
+BOOST_DESCRIBE_STRUCT(Join, (), (tx, timeout))
+
+struct Enlist {
+  static constexpr std::string_view method = "enlist";
+  using Reply = Nothing;
+  TxId tx;
+  std::string resource;
+};
+BOOST_DESCRIBE_STRUCT(Enlist, (), (tx, resource))
+
+struct Leave {
+  static constexpr std::string_view method = "leave";
+  using Reply = Nothing;
+  TxId tx;
+  std::vector<Enlistment> enlistments;
+  bool watching = false;
+};
+BOOST_DESCRIBE_STRUCT(Leave, (), (tx, enlistments, watching))
+
+struct ListTransactions {
+  static constexpr std::string_view method = "transactions";
+  using Reply = std::vector<TxSummary>;
+  std::optional<TxId> after;
+};
+BOOST_DESCRIBE_STRUCT(ListTransactions, (), (after))
+
+// Participants
+
+struct Attachment {
+  std::string resource;
+  std::int64_t instance = 0;
+  std::int64_t identity = 0;
+  std::optional<std::string> address;
+  bool hides_gap = false;
+  bool one_phase = false;
+  std::vector<TxId> prepared;
+  std::vector<TxId> committed;
+};
+BOOST_DESCRIBE_STRUCT(Attachment, (),
+                      (resource, instance, identity, address, hides_gap, one_phase, prepared,
+                       committed))
+
+enum class Action : std::uint8_t { prepare, commit, abort, commit_one_phase, forget };
+BOOST_DESCRIBE_ENUM(Action, prepare, commit, abort, commit_one_phase, forget)
+
+struct Command {
+  Action action = Action::prepare;
+  TxId tx;
+  BranchId branch = BranchId::none;
+};
+BOOST_DESCRIBE_STRUCT(Command, (), (action, tx, branch))
+
+enum class Answer : std::uint8_t { no, yes, read_only, committed };
+BOOST_DESCRIBE_ENUM(Answer, no, yes, read_only, committed)
+
+struct Report {
+  TxId tx;
+  Answer answer = Answer::no;
+  std::optional<Failure> cause;
+};
+BOOST_DESCRIBE_STRUCT(Report, (), (tx, answer, cause))
+
+struct Attach {
+  static constexpr std::string_view method = "attach";
+  using Reply = Nothing;
+  Attachment attachment;
+};
+BOOST_DESCRIBE_STRUCT(Attach, (), (attachment))
+
+struct Poll {
+  static constexpr std::string_view method = "poll";
+  using Reply = std::vector<Command>;
+  std::string resource;
+  std::optional<milliseconds> wait;
+};
+BOOST_DESCRIBE_STRUCT(Poll, (), (resource, wait))
+
+struct SendReports {
+  static constexpr std::string_view method = "report";
+  using Reply = OneWay;
+  std::string resource;
+  std::vector<Report> reports;
+};
+BOOST_DESCRIBE_STRUCT(SendReports, (), (resource, reports))
+
+/// Refuses a resource name that breaks the IDL's rule.
+Result<> check_name(std::string_view name);
+
+/// Refuses a timeout that is not positive, or is over the limit.
+Result<> check_timeout(milliseconds timeout);
+
+}  // namespace assent::rpc

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <assent/result.h>
+#include <assent/types.h>
+
+/// Reading and writing the small values that appear in messages, flags and scripts.
+namespace assent::text {
+
+/// In double quotes, escaped and cut short, so that a user's bytes are safe in a message or a log.
+std::string quoted(std::string_view bytes);
+
+/// Without quotes, but with control characters escaped: for a reason that a peer supplied.
+std::string printable(std::string_view bytes);
+
+/// Such as "250ms", "10s" or "1.5s".
+std::string duration(Duration duration);
+
+/// Reads a number with a unit, such as "250ms", "5s" or "1h30m".
+Result<Duration> parse_duration(std::string_view text);
+
+/// Reads a whole string of digits, with a minus sign if the type has one.
+template <class Integer>
+std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
+  Integer value{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
+  if (error != std::errc{} || stop != end) return std::nullopt;
+  return value;
+}
+
+/// Drops the byte order mark that some editors put first, and surrounding white space.
+std::string_view trimmed(std::string_view text);
+
+}  // namespace assent::text

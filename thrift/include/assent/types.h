@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+
+#include <assent/ids.h>
+
+/// Values that both the library's users and the wire protocol see.
+namespace assent {
+
+using Duration = std::chrono::steady_clock::duration;
+using Instant = std::chrono::steady_clock::time_point;
+
+enum class Outcome : std::uint8_t {
+  unknown,  ///< The coordinator cannot say: the id is not its own, or is too old.
+  committed,
+  aborted,
+  pending,  ///< Not settled yet. Ask again.
+};
+BOOST_DESCRIBE_ENUM(Outcome, unknown, committed, aborted, pending)
+
+enum class Isolation : std::uint8_t { serializable, repeatable_read, read_committed };
+BOOST_DESCRIBE_ENUM(Isolation, serializable, repeatable_read, read_committed)
+
+/// How far an unfinished transaction has come. The IDL has the state diagram.
+enum class Phase : std::uint8_t { open, voting, delegated, deciding, committing, foreign };
+BOOST_DESCRIBE_ENUM(Phase, open, voting, delegated, deciding, committing, foreign)
+
+struct TxSummary {
+  TxId tx;
+  Phase phase = Phase::open;
+  std::chrono::milliseconds age{};
+  std::vector<std::string> participants;
+  std::vector<std::string> waiting_for;
+};
+BOOST_DESCRIBE_STRUCT(TxSummary, (), (tx, phase, age, participants, waiting_for))
+
+struct Row {
+  std::string key;
+  std::string value;
+
+  friend bool operator==(const Row&, const Row&) = default;
+};
+BOOST_DESCRIBE_STRUCT(Row, (), (key, value))
+
+}  // namespace assent

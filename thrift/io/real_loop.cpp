@@ -1,0 +1,132 @@
+#include <pthread.h>
+
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+
+#include <assent/io/real_loop.h>
+
+#include "inbox.h"
+#include "linger.h"
+#include "tcp.h"
+
+namespace assent::io {
+namespace {
+
+namespace asio = boost::asio;
+
+/// Starts a thread that leaves the program's signals to the program's own threads.
+std::thread start_thread(const std::string& name, Task task) {
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) sigaddset(&blocked, signal);
+  sigset_t before;
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  std::thread thread{std::move(task)};
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+
+  constexpr std::size_t longest_name = 15;
+  pthread_setname_np(thread.native_handle(), name.substr(0, longest_name).c_str());
+  return thread;
+}
+
+class RealWorker final : public Worker {
+ public:
+  explicit RealWorker(const std::string& name) : thread_{start_thread(name, [this] { work(); })} {}
+  RealWorker(const RealWorker&) = delete;
+  RealWorker& operator=(const RealWorker&) = delete;
+
+  ~RealWorker() override {
+    run([this] { stopping_ = true; });
+    thread_.join();
+  }
+
+  void run(Task task) override {
+    inbox_.add(std::move(task), [this] {
+      wakes_.fetch_add(1);
+      wakes_.notify_one();
+    });
+  }
+
+ private:
+  void work() {
+    while (!stopping_) {
+      if (!inbox_.has_tasks() && !linger_until([this] { return inbox_.has_tasks(); })) {
+        const int wakes = wakes_.load();
+        if (inbox_.may_sleep()) wakes_.wait(wakes);
+      }
+      inbox_.run();
+    }
+  }
+
+  Inbox inbox_;
+  std::atomic<int> wakes_ = 0;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+class RealLoop final : public Loop {
+ public:
+  explicit RealLoop(const std::string& name) : thread_{start_thread(name, [this] { run(); })} {}
+  RealLoop(const RealLoop&) = delete;
+  RealLoop& operator=(const RealLoop&) = delete;
+
+  ~RealLoop() override {
+    post([this] { stopping_ = true; });
+    thread_.join();
+  }
+
+  void post(Task task) override {
+    inbox_.add(std::move(task), [this] { asio::post(context_, [] {}); });
+  }
+
+  Instant now() const override { return std::chrono::steady_clock::now(); }
+  std::uint64_t random() override { return std::uniform_int_distribution<std::uint64_t>{}(entropy_); }
+
+  void dial(const Address& address, Callback<std::unique_ptr<Stream>> done) override {
+    tcp::dial(*this, context_, address, std::move(done));
+  }
+
+  std::unique_ptr<Listener> listen(const Address& address, Acceptor accept) override {
+    return tcp::listen(*this, context_, address, std::move(accept));
+  }
+
+  std::unique_ptr<Worker> start_worker(const std::string& name) override {
+    return std::make_unique<RealWorker>(name);
+  }
+
+ private:
+  /// Each turn takes in all that is ready, and only then runs the timers that send the results.
+  void run() {
+    const auto keep_running = asio::make_work_guard(context_);
+    while (!stopping_ || inbox_.has_tasks()) {
+      await_input();
+      inbox_.run();
+      agenda().run(now());
+    }
+  }
+
+  void await_input() {
+    const auto has_input = [this] { return context_.poll() > 0 || inbox_.has_tasks(); };
+    if (has_input() || linger_until(has_input) || !inbox_.may_sleep()) return;
+    context_.run_one_until(agenda().next().value_or(now() + std::chrono::hours{1}));
+    context_.poll();
+  }
+
+  asio::io_context context_{1};
+  Inbox inbox_;
+  std::random_device entropy_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace
+
+std::shared_ptr<Loop> start_loop(const std::string& thread_name) {
+  return std::make_shared<RealLoop>(thread_name);
+}
+
+}  // namespace assent::io

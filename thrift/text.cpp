@@ -1,0 +1,44 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/time/time.h>
+#include <fmt/format.h>
+
+#include <assent/limits.h>
+#include <assent/text.h>
+
+namespace assent::text {
+
+std::string quoted(std::string_view bytes) {
+  constexpr std::size_t longest = 100;
+  return fmt::format("{:?}{}", bytes.substr(0, longest), bytes.size() > longest ? "..." : "");
+}
+
+std::string printable(std::string_view bytes) {
+  const std::string escaped = fmt::format("{:?}", bytes.substr(0, limits::reason_bytes));
+  return absl::StrReplaceAll(escaped.substr(1, escaped.size() - 2),
+                             {{R"(\\)", R"(\)"}, {R"(\")", R"(")"}});
+}
+
+std::string duration(Duration duration) {
+  return absl::FormatDuration(
+      absl::FromChrono(std::chrono::round<std::chrono::milliseconds>(duration)));
+}
+
+Result<Duration> parse_duration(std::string_view text) {
+  absl::Duration parsed;
+  if (!absl::ParseDuration(absl::AsciiStrToLower(std::string{text}), &parsed) ||
+      parsed < absl::ZeroDuration() || parsed > absl::Hours(24 * 365 * 100)) {
+    return fail(ErrorKind::invalid, "{} is not a duration; write it like 250ms, 5s or 2m",
+                quoted(text));
+  }
+  return absl::ToChronoNanoseconds(parsed);
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const auto stripped = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {stripped.data(), stripped.size()};
+}
+
+}  // namespace assent::text

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/functional/function_ref.h>
+
+#include <assent/result.h>
+
+namespace assent::wal {
+
+/// New values by key. An absent value erases the key.
+using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+/// Is shown rows in key order, until it returns false.
+using Visitor = absl::FunctionRef<bool(std::string_view key, std::string_view value)>;
+
+/// An ordered map that survives crashes. It belongs to one loop's thread.
+class Disk {
+ public:
+  virtual ~Disk() = default;
+
+  /// Writes all of `changes` or none, and calls `done` from the top of the loop once they are
+  /// synced. Until then `changes` must be left alone, and no other write may start.
+  ///
+  /// After a failed write or sync, no one knows whether the changes will be there on reopening.
+  /// So there is no error to handle: the process stops, and recovery decides.
+  virtual void write(const Changes& changes, Task done) = 0;
+
+  /// Reads may or may not see the write in progress.
+  virtual std::optional<std::string> get(std::string_view key) const = 0;
+  virtual void scan(std::string_view start, std::string_view stop, Visitor visit) const = 0;
+};
+
+/// Shows `visit` the rows of [start, stop) as they would be after `changes`, given a function that
+/// scans that range as it is without them.
+void scan_through(const Changes& changes, std::string_view start, std::string_view stop,
+                  absl::FunctionRef<void(Visitor)> scan_beneath, Visitor visit);
+
+/// Eight bytes that sort as the number does.
+std::string ordered(std::uint64_t number);
+std::uint64_t read_ordered(std::string_view bytes);
+
+}  // namespace assent::wal

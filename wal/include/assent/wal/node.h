@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <assent/wal/log.h>
+
+namespace assent::wal {
+
+/// A server that is built on a log. Destroying one is as safe as a crash, and no tidier.
+class Node {
+ public:
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  virtual ~Node() = default;
+
+  /// Refuses new work, gives the rest a few seconds to finish, and syncs the log.
+  void drain(Task done);
+
+ protected:
+  Node(io::Loop& loop, std::unique_ptr<Disk> disk, const std::string& owner);
+
+  Log& log() { return log_; }
+
+ private:
+  virtual void stop_admitting() = 0;
+  virtual bool is_drained() const = 0;
+  /// The last chance to write something.
+  virtual void close() {}
+
+  void check_drained();
+
+  Log log_;
+  int checks_left_ = 0;
+  Task drained_;
+  io::Timer check_;
+};
+
+}  // namespace assent::wal

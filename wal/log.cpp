@@ -1,0 +1,137 @@
+#include <assent/errors.h>
+#include <assent/wal/log.h>
+#include <assent/wal/stored.h>
+
+namespace assent::wal {
+namespace {
+
+/// How long changes that no one forces wait for a sync to share.
+constexpr std::chrono::milliseconds lazy_delay{10};
+
+constexpr std::string_view header_key = "header";
+
+struct Header {
+  std::int32_t format = 0;
+  LogId identity{};
+  std::string owner;
+};
+BOOST_DESCRIBE_STRUCT(Header, (), (format, identity, owner))
+
+/// Comes before any other read, since those would assume the format.
+const Disk& check_format(const Disk& disk) {
+  const auto stored = disk.get(header_key);
+  const std::int32_t found = stored ? read_stored<Header>(*stored).format : Log::format;
+  if (found != Log::format) {
+    raise(fail(ErrorKind::invalid,
+               "the data directory is in format {}, and this release reads format {}; upgrade Assent",
+               found, Log::format));
+  }
+  return disk;
+}
+
+}  // namespace
+
+Log::Log(io::Loop& loop, std::unique_ptr<Disk> disk, const std::string& owner)
+    : disk_{std::move(disk)},
+      journal_{check_format(*disk_)},
+      next_write_{loop, [this] { start_write(); }},
+      lazy_deadline_{loop, [this] {
+                       open_is_due_ = true;
+                       start_write();
+                     }} {
+  read_or_write_header(loop, owner);
+}
+
+void Log::read_or_write_header(io::Loop& loop, const std::string& owner) {
+  const auto stored = get(header_key);
+  if (!stored) {
+    identity_ = static_cast<LogId>(loop.random() >> 1U | 1U);
+    return put(std::string{header_key}, rpc::encode(Header{format, identity_, owner}));
+  }
+  const auto header = read_stored<Header>(*stored);
+  if (header.owner != owner) {
+    raise(fail(ErrorKind::invalid, "the data directory belongs to {}, not to {} (--data)",
+               header.owner, owner));
+  }
+  identity_ = header.identity;
+}
+
+std::optional<std::string> Log::get(std::string_view key) const {
+  for (const Batch* batch : {&open_, writing_ ? &*writing_ : nullptr}) {
+    if (batch == nullptr) continue;
+    if (const auto found = batch->changes.find(key); found != batch->changes.end()) {
+      return found->second;
+    }
+  }
+  return disk_->get(key);
+}
+
+void Log::scan(std::string_view start, std::string_view stop, Visitor visit) const {
+  const auto scan_disk = [&](Visitor next) { disk_->scan(start, stop, next); };
+  const auto scan_older = [&](Visitor next) {
+    if (!writing_) return scan_disk(next);
+    scan_through(writing_->changes, start, stop, scan_disk, next);
+  };
+  scan_through(open_.changes, start, stop, scan_older, visit);
+}
+
+void Log::put(std::string key, std::string value) {
+  open_.changes.insert_or_assign(std::move(key), std::move(value));
+  write_eventually();
+}
+
+void Log::erase(std::string key) {
+  open_.changes.insert_or_assign(std::move(key), std::nullopt);
+  write_eventually();
+}
+
+void Log::apply(Changes changes) {
+  open_.changes.merge(changes);
+  for (auto& [key, value] : changes) open_.changes[key] = std::move(value);
+  write_eventually();
+}
+
+RecordId Log::append(std::string_view topic, std::string body) {
+  write_eventually();
+  return journal_.append(topic, std::move(body));
+}
+
+void Log::release(RecordId id) {
+  write_eventually();
+  journal_.release(id);
+}
+
+void Log::force(Task done) {
+  open_.waiters.push_back(std::move(done));
+  open_is_due_ = true;
+  next_write_.soon();
+}
+
+void Log::when_durable(Task done) {
+  open_.waiters.push_back(std::move(done));
+  write_eventually();
+}
+
+void Log::write_eventually() {
+  if (!lazy_deadline_.is_set()) lazy_deadline_.after(lazy_delay);
+}
+
+void Log::start_write() {
+  if (writing_ || !open_is_due_) return;
+  hook_();
+  open_is_due_ = false;
+  lazy_deadline_.cancel();
+
+  journal_.seal(*disk_, open_.changes);
+  const Batch& batch = writing_.emplace(std::exchange(open_, {}));
+  if (batch.changes.empty()) return finish_write();
+  disk_->write(batch.changes, [this] { finish_write(); });
+}
+
+void Log::finish_write() {
+  Batch written = std::exchange(writing_, std::nullopt).value();
+  for (Task& done : written.waiters) done();
+  next_write_.soon();
+}
+
+}  // namespace assent::wal

@@ -1,0 +1,181 @@
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+
+#include <assent/errors.h>
+#include <assent/limits.h>
+#include <assent/logging.h>
+#include <assent/text.h>
+#include <assent/wal/rocks_disk.h>
+
+#include "continuity.h"
+#include "zero_ahead.h"
+
+namespace assent::wal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view restore_advice = "; restore it from a backup";
+
+void check(const rocksdb::Status& status) {
+  if (!status.ok()) throw std::runtime_error{status.ToString()};
+}
+
+void check_read(const rocksdb::Status& status) {
+  if (!status.ok()) logging::stop_process("cannot read the data directory: " + status.ToString());
+}
+
+rocksdb::Options tuned_options(rocksdb::Env& env) {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = rocksdb::NewLRUCache(64 * limits::mib, 2);
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+
+  rocksdb::Options options;
+  options.env = &env;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.merge_operator = Chain::merge_operator();
+  // Recover every intact batch, and let the chain judge. The stricter modes either drop what
+  // follows the damage in silence, or refuse the torn last write that a loss of power leaves.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
+  options.allow_fallocate = false;
+  options.allow_concurrent_memtable_write = false;
+  options.write_buffer_size = 16 * limits::mib;
+  options.max_write_buffer_number = 3;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+  options.compression = rocksdb::kLZ4Compression;
+  options.level_compaction_dynamic_level_bytes = true;
+  options.max_bytes_for_level_base = 64 * limits::mib;
+  options.max_manifest_file_size = 4 * limits::mib;
+  options.max_file_opening_threads = 1;
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 2;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  return options;
+}
+
+/// Makes the directory if need be, and keeps every other process out of it.
+std::unique_ptr<File> occupy(const fs::path& directory) {
+  if (fs::create_directories(directory)) {
+    fs::permissions(directory, fs::perms::owner_all);
+    File{directory / "..", O_RDONLY}.sync();
+  }
+  auto file = std::make_unique<File>(directory, O_RDONLY | O_DIRECTORY);
+  if (!file->try_lock()) throw std::runtime_error{"it is in use by another server (--data)"};
+  if (fs::exists(directory / "db") && !fs::exists(directory / Watermark::file_name)) {
+    throw std::runtime_error{fmt::format("its watermark file is missing{}", restore_advice)};
+  }
+  return file;
+}
+
+/// Returns the number of the last batch. Opens the database read-only, because an ordinary open
+/// rewrites the log, and damaged files may still be of use to someone.
+std::uint64_t verify(const rocksdb::Options& options, const fs::path& path, std::uint64_t synced) {
+  Chain chain;
+  if (fs::exists(path / "CURRENT")) {
+    rocksdb::DB* opened = nullptr;
+    check(rocksdb::DB::OpenForReadOnly(options, path, &opened));
+    const std::unique_ptr<rocksdb::DB> db{opened};
+    std::string bytes;
+    if (const auto status = db->Get({}, Chain::key, &bytes); !status.IsNotFound()) {
+      check(status);
+      chain = Chain::decode(bytes);
+    }
+  }
+  if (chain.first != 1 || chain.broken || chain.last < synced) {
+    throw std::runtime_error{fmt::format("its log is damaged: synced batch {} is missing{}",
+                                         chain.first == 1 ? chain.last + 1 : 1, restore_advice)};
+  }
+  return chain.last;
+}
+
+class RocksDisk final : public Disk {
+ public:
+  RocksDisk(io::Loop& loop, const fs::path& directory)
+      : loop_{loop}, occupancy_{occupy(directory)}, watermark_{directory} {
+    rocksdb::Options options = tuned_options(*env_);
+    last_batch_ = verify(options, directory / "db", watermark_.batch());
+
+    // Opening flushes what it recovers, so a batch that was written and never synced is durable
+    // before anyone acts on it.
+    options.create_if_missing = true;
+    rocksdb::DB* opened = nullptr;
+    check(rocksdb::DB::Open(options, directory / "db", &opened));
+    db_.reset(opened);
+    occupancy_->sync();
+    writer_ = loop.start_worker("assent-log");
+  }
+
+  void write(const Changes& changes, Task done) override {
+    writer_->run([this, &changes, done = lifetime_.guard(std::move(done))]() mutable {
+      try {
+        write_and_sync(changes);
+      } catch (const std::exception& error) {
+        logging::stop_process(fmt::format(
+            "cannot write the log: {}; mend the disk and restart to recover", error.what()));
+      }
+      loop_.post(std::move(done));
+    });
+  }
+
+  std::optional<std::string> get(std::string_view key) const override {
+    std::string value;
+    const rocksdb::Status status = db_->Get({}, key, &value);
+    if (status.IsNotFound()) return std::nullopt;
+    check_read(status);
+    return value;
+  }
+
+  void scan(std::string_view start, std::string_view stop, Visitor visit) const override {
+    const rocksdb::Slice bound{stop};
+    rocksdb::ReadOptions options;
+    options.iterate_upper_bound = &bound;
+    const std::unique_ptr<rocksdb::Iterator> row{db_->NewIterator(options)};
+    row->Seek(start);
+    while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) {
+      row->Next();
+    }
+    check_read(row->status());
+  }
+
+ private:
+  void write_and_sync(const Changes& changes) {
+    const std::uint64_t number = ++last_batch_;
+    rocksdb::WriteBatch batch;
+    check(batch.Merge(Chain::key, Chain{number, number}.encode()));
+    for (const auto& [key, value] : changes) {
+      check(value ? batch.Put(key, *value) : batch.Delete(key));
+    }
+    rocksdb::WriteOptions options;
+    options.sync = true;
+    check(db_->Write(options, &batch));
+    watermark_.raise_to(number);
+  }
+
+  io::Loop& loop_;
+  std::unique_ptr<File> occupancy_;
+  Watermark watermark_;
+  std::unique_ptr<rocksdb::Env> env_ =
+      rocksdb::NewCompositeEnv(zeroing_ahead(rocksdb::FileSystem::Default()));
+  std::unique_ptr<rocksdb::DB> db_;
+  std::uint64_t last_batch_ = 0;
+  io::Lifetime lifetime_;
+  std::unique_ptr<io::Worker> writer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Disk> open_rocks_disk(io::Loop& loop, const fs::path& directory) {
+  try {
+    return std::make_unique<RocksDisk>(loop, directory);
+  } catch (const std::runtime_error& error) {
+    raise(fail(ErrorKind::invalid, "cannot open the data directory {}: {}",
+               text::quoted(directory.string()), error.what()));
+  }
+}
+
+}  // namespace assent::wal
