@@ -1,3 +1,4 @@
 add_subdirectory(commit)
 add_subdirectory(server)
-#add_subdirectory(cli)
+add_subdirectory(local)
+add_subdirectory(cli)

@@ -34,9 +34,13 @@ Result<Duration> parse_duration(std::string_view text) {
   return absl::ToChronoNanoseconds(parsed);
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   const auto stripped = absl::StripAsciiWhitespace({text.data(), text.size()});
   return {stripped.data(), stripped.size()};
 }

@@ -257,7 +257,7 @@ std::unique_ptr<Listener> listen(Loop& loop, asio::io_context& context, const Ad
   try {
     return std::make_unique<TcpListener>(loop, context, address, std::move(accept));
   } catch (const boost::system::system_error& error) {
-    raise(fail(ErrorKind::invalid, "cannot listen on {}: {}; choose another address (--listen)",
+    raise(fail(ErrorKind::invalid, "cannot listen on {}: {}; choose another address",
                to_string(address), error.code().message()));
   }
 }

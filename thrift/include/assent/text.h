@@ -33,7 +33,10 @@ std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   return value;
 }
 
-/// Drops the byte order mark that some editors put first, and surrounding white space.
+/// Some editors put one at the start of a file.
+std::string_view without_byte_order_mark(std::string_view text);
+
+/// Without that mark, or surrounding white space.
 std::string_view trimmed(std::string_view text);
 
 }  // namespace assent::text

@@ -1,0 +1,6 @@
+add_executable(assent-bench commit.cpp load.cpp main.cpp peer.cpp transfer.cpp)
+target_link_libraries(assent-bench PRIVATE Assent::local Assent::server CLI11::CLI11)
+add_dependencies(assent-bench assent)
+foreach(file Bitronix.java bitronix.sh)
+  configure_file(peers/${file} ${PROJECT_BINARY_DIR}/bin/peers/${file} COPYONLY)
+endforeach()

@@ -1,0 +1,95 @@
+#include "load.h"
+
+#include <algorithm>
+#include <future>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+
+namespace assent::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// One client's own random numbers and timings.
+class Runner {
+ public:
+  explicit Runner(Instant stop) : stop_{stop} {}
+
+  void run(Workload& workload) {
+    while (lap()) workload.run(random_);
+  }
+
+  Awaitable<> async_run(Workload& workload) {
+    while (lap()) co_await workload.async_run(random_);
+  }
+
+  const std::vector<float>& latencies_us() const { return latencies_us_; }
+
+ private:
+  /// Ends the timing of one operation, and says whether to start another.
+  bool lap() {
+    const Instant now = Clock::now();
+    if (last_) latencies_us_.push_back(std::chrono::duration<float, std::micro>{now - *last_}.count());
+    last_ = now;
+    return now < stop_;
+  }
+
+  Instant stop_;
+  std::optional<Instant> last_;
+  Random random_{std::random_device{}()};
+  std::vector<float> latencies_us_;
+};
+
+void run_threads(Workload& workload, std::vector<Runner>& runners) {
+  std::vector<std::future<void>> threads;
+  threads.reserve(runners.size());
+  for (Runner& runner : runners) threads.push_back(std::async(std::launch::async, [&] { runner.run(workload); }));
+  for (auto& thread : threads) thread.get();
+}
+
+void run_coroutines(Workload& workload, std::vector<Runner>& runners) {
+  boost::asio::io_context context{1};
+  std::exception_ptr failure;
+  for (Runner& runner : runners) {
+    co_spawn(context, runner.async_run(workload), [&](const std::exception_ptr& thrown) {
+      if (thrown) failure = thrown;
+    });
+  }
+  context.run();
+  if (failure) std::rethrow_exception(failure);
+}
+
+double percentile(std::vector<float>& values, std::ptrdiff_t percent) {
+  if (values.empty()) return 0;
+  const auto place = values.begin() + (std::ssize(values) - 1) * percent / 100;
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+}  // namespace
+
+Measurement measure(Workload& workload, const Load& load, Duration time) {
+  const Instant start = Clock::now();
+  std::vector<Runner> runners;
+  runners.reserve(static_cast<std::size_t>(load.count));
+  for (int i = 0; i < load.count; ++i) runners.emplace_back(start + time);
+  (load.style == Load::Style::clients ? run_threads : run_coroutines)(workload, runners);
+  const std::chrono::duration<double> elapsed = Clock::now() - start;
+
+  std::vector<float> all;
+  std::ptrdiff_t fewest = std::numeric_limits<std::ptrdiff_t>::max();
+  for (const Runner& runner : runners) {
+    all.insert(all.end(), runner.latencies_us().begin(), runner.latencies_us().end());
+    fewest = std::min(fewest, std::ssize(runner.latencies_us()));
+  }
+  return {std::ssize(all), static_cast<double>(all.size()) / elapsed.count(), percentile(all, 50),
+          percentile(all, 99), fewest};
+}
+
+Measurement median(std::vector<Measurement> rounds) {
+  std::ranges::sort(rounds, {}, &Measurement::per_second);
+  return rounds.at((rounds.size() - 1) / 2);
+}
+
+}  // namespace assent::bench

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <assent/server.h>
+#include <assent/store_server.h>
+
+/// The subcommands of `assent`. Each returns its exit code, or throws.
+namespace assent::cli {
+
+/// What every tool needs to reach a coordinator and print its answers.
+struct ToolOptions {
+  std::string coordinator{default_coordinator};
+  ClientOptions client;
+  bool json = false;
+};
+
+struct ServeOptions {
+  std::filesystem::path data = "assent-data";
+  std::string http;
+  ServerOptions server{.listen = "127.0.0.1:7460"};
+};
+
+int serve(const ServeOptions& options);
+int store(StoreServerOptions options);
+/// With no script, reads standard input.
+int shell(const ToolOptions& options, const std::filesystem::path& script);
+int list_transactions(const ToolOptions& options);
+int demo();
+
+}  // namespace assent::cli

@@ -1,0 +1,196 @@
+#include "interpreter.h"
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <boost/describe/enum_from_string.hpp>
+
+#include <assent/text.h>
+
+#include "words.h"
+
+namespace assent::cli {
+namespace {
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  raise(fail(ErrorKind::invalid, format, std::forward<Args>(args)...));
+}
+
+ScopeOptions parse_begin(std::span<const std::string> arguments) {
+  constexpr std::string_view timeout_equals = "--timeout=";
+  ScopeOptions options;
+  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+    const std::string word = absl::AsciiStrToLower(*argument);
+    Isolation level{};
+    if (word == "--timeout" && argument + 1 != arguments.end()) {
+      options.timeout = value_or_raise(text::parse_duration(*++argument));
+    } else if (word.starts_with(timeout_equals)) {
+      options.timeout = value_or_raise(text::parse_duration(word.substr(timeout_equals.size())));
+    } else if (!options.isolation &&
+               boost::describe::enum_from_string(absl::StrReplaceAll(word, {{"-", "_"}}).c_str(), level)) {
+      options.isolation = level;
+    } else {
+      refuse("begin takes one of read-committed, repeatable-read and serializable, and --timeout with a "
+             "duration; not {}", text::quoted(*argument));
+    }
+  }
+  return options;
+}
+
+}  // namespace
+
+struct Interpreter::Command {
+  std::string_view name;
+  std::string_view usage;
+  std::string_view summary;
+  std::size_t fewest;
+  std::size_t most;
+  Answer (Interpreter::*run)(Arguments);
+};
+
+std::span<const Interpreter::Command> Interpreter::commands() {
+  static constexpr std::array<Command, 9> table{{
+      {"begin", "[LEVEL] [--timeout 5s]", "read-committed, repeatable-read or serializable", 0, 3, &Interpreter::begin},
+      {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
+      {"abort", "", "undo the transaction's work", 0, 0, &Interpreter::abort},
+      {"get", "STORE KEY [--for-update]", "read a value", 2, 3, &Interpreter::get},
+      {"put", "STORE KEY VALUE", "write a value", 3, 3, &Interpreter::put},
+      {"delete", "STORE KEY", "delete a key", 2, 2, &Interpreter::remove},
+      {"add", "STORE KEY N", "add to a number; a missing key is 0", 3, 3, &Interpreter::add},
+      {"scan", "STORE FROM TO", "read a range, TO excluded; '' is no bound", 3, 3, &Interpreter::scan},
+      {"outcome", "ID", "ask how a transaction ended", 1, 1, &Interpreter::outcome},
+  }};
+  return table;
+}
+
+std::string Interpreter::help() {
+  std::string text;
+  for (const Command& command : commands()) {
+    text += fmt::format("{:<32}{}\n", fmt::format("{} {}", command.name, command.usage), command.summary);
+  }
+  return text + "Outside begin, each command is its own transaction. Quote as in a Unix shell.";
+}
+
+std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
+  try {
+    std::vector<std::string> words = value_or_raise(split_words(line));
+    if (words.empty()) return std::nullopt;
+    return dispatch(std::move(words));
+  } catch (const Error& error) {
+    if (tx_) failure_ = error.what();
+    tx_.reset();
+    return Failure{error.kind(), error.what()};
+  }
+}
+
+Answer Interpreter::dispatch(std::vector<std::string> words) {
+  const std::string name = absl::AsciiStrToLower(words.front());
+  const auto command = std::ranges::find(commands(), name, &Command::name);
+  if (command == commands().end()) refuse("there is no command {}; try help", text::quoted(words.front()));
+
+  const Arguments arguments = Arguments{words}.subspan(1);
+  if (arguments.size() < command->fewest || arguments.size() > command->most) {
+    refuse("{} was given {} arguments; write: {} {}", name, arguments.size(), name, command->usage);
+  }
+  return (this->*command->run)(arguments);
+}
+
+void Interpreter::check_not_failed() const {
+  if (!failure_) return;
+  raise(fail(ErrorKind::aborted, "the transaction has failed, and only abort or commit ends it: {}", *failure_));
+}
+
+template <class Operation>
+Answer Interpreter::on_store(const std::string& name, Operation operation) {
+  check_not_failed();
+  const Store store{client_, name};
+  if (tx_) return operation(store, *tx_);
+  return client_.atomically([&](Transaction& tx) { return operation(store, tx); }, {.retries = 0});
+}
+
+Answer Interpreter::begin(Arguments arguments) {
+  const ScopeOptions options = parse_begin(arguments);
+  if (std::exchange(failed_to_begin_, false)) failure_.reset();
+  check_not_failed();
+  if (tx_) refuse("transactions do not nest");
+  try {
+    tx_.emplace(client_.begin(options));
+  } catch (const PersistenceException& error) {
+    // Or the commands that were meant for it would each commit alone, once the coordinator is back.
+    failure_ = error.what();
+    failed_to_begin_ = true;
+    throw;
+  }
+  return {};
+}
+
+Answer Interpreter::commit(Arguments /*arguments*/) {
+  failed_to_begin_ = false;
+  if (const auto failure = std::exchange(failure_, std::nullopt)) {
+    raise(fail(ErrorKind::aborted, "nothing was committed: {}", *failure));
+  }
+  if (!tx_) refuse("there is no transaction to commit");
+  Transaction tx = std::move(*tx_);
+  tx_.reset();
+  tx.commit();
+  return {};
+}
+
+Answer Interpreter::abort(Arguments /*arguments*/) {
+  failed_to_begin_ = false;
+  failure_.reset();
+  tx_.reset();
+  return {};
+}
+
+Answer Interpreter::get(Arguments arguments) {
+  const bool for_update = arguments.size() > 2;
+  if (for_update && absl::AsciiStrToLower(arguments[2]) != "--for-update") {
+    refuse("get takes --for-update after the key, not {}", text::quoted(arguments[2]));
+  }
+  return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
+    return for_update ? store.get_for_update(tx, arguments[1]) : store.get(tx, arguments[1]);
+  });
+}
+
+Answer Interpreter::put(Arguments arguments) {
+  return on_store(arguments[0], [&](const Store& store, Transaction& tx) {
+    store.put(tx, arguments[1], arguments[2]);
+    return Answer{};
+  });
+}
+
+Answer Interpreter::remove(Arguments arguments) {
+  return on_store(arguments[0], [&](const Store& store, Transaction& tx) {
+    store.remove(tx, arguments[1]);
+    return Answer{};
+  });
+}
+
+Answer Interpreter::add(Arguments arguments) {
+  std::string_view number = arguments[2];
+  if (number.starts_with('+') && !number.starts_with("+-")) number.remove_prefix(1);
+  const auto amount = text::parse_integer<std::int64_t>(number);
+  if (!amount) refuse("add needs a 64-bit decimal integer, not {}", text::quoted(arguments[2]));
+  return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
+    return Store::Value{std::to_string(store.add(tx, arguments[1], *amount))};
+  });
+}
+
+Answer Interpreter::scan(Arguments arguments) {
+  return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
+    return store.scan(tx, arguments[1], arguments[2]);
+  });
+}
+
+Answer Interpreter::outcome(Arguments arguments) {
+  check_not_failed();
+  const std::optional<TxId> id = TxId::parse(arguments[0]);
+  if (!id) refuse("{} is not a transaction id", text::quoted(arguments[0]));
+  return client_.outcome(*id);
+}
+
+}  // namespace assent::cli

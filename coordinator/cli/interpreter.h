@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <assent/store.h>
+
+namespace assent::cli {
+
+/// What a command says when it succeeds.
+using Answer = std::variant<Nothing, Store::Value, Store::Rows, Outcome>;
+
+/// The shell's commands, and the transaction that is open between them.
+class Interpreter {
+ public:
+  explicit Interpreter(Client& client) : client_{client} {}
+
+  /// Nothing, for a line with no command on it.
+  std::optional<Result<Answer>> run(std::string_view line);
+
+  bool is_in_transaction() const { return tx_ || failure_; }
+  bool has_failed() const { return failure_.has_value(); }
+
+  static std::string help();
+
+ private:
+  using Arguments = std::span<const std::string>;
+  struct Command;
+  static std::span<const Command> commands();
+
+  Answer dispatch(std::vector<std::string> words);
+  void check_not_failed() const;
+
+  template <class Operation>
+  Answer on_store(const std::string& name, Operation operation);
+
+  Answer begin(Arguments arguments);
+  Answer commit(Arguments arguments);
+  Answer abort(Arguments arguments);
+  Answer get(Arguments arguments);
+  Answer put(Arguments arguments);
+  Answer remove(Arguments arguments);
+  Answer add(Arguments arguments);
+  Answer scan(Arguments arguments);
+  Answer outcome(Arguments arguments);
+
+  Client& client_;
+  std::optional<Transaction> tx_;
+  /// What ended the transaction that the user has not yet closed.
+  std::optional<std::string> failure_;
+  /// That transaction never began, so another `begin` may take its place.
+  bool failed_to_begin_ = false;
+};
+
+}  // namespace assent::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "interpreter.h"
+
+/// The tools' answers, for people and for programs. None ends with a newline.
+namespace assent::cli {
+
+std::string as_text(const Answer& answer);
+std::string as_text(const Failure& failure);
+std::string as_text(const std::vector<TxSummary>& transactions);
+
+std::string as_json(const Result<Answer>& answer);
+std::string as_json(const std::vector<TxSummary>& transactions);
+
+}  // namespace assent::cli

@@ -1,0 +1,128 @@
+#include <editline/readline.h>
+#include <unistd.h>
+
+#include <clocale>
+#include <cstring>
+#include <fstream>
+#include <iostream>
+
+#include <absl/strings/ascii.h>
+
+#include <assent/text.h>
+
+#include "commands.h"
+#include "output.h"
+
+namespace assent::cli {
+namespace {
+
+constexpr std::size_t longest_line = limits::frame_bytes;
+constexpr int history_lines = 1000;
+
+/// Without its line ending, or the byte order mark that may start a file.
+std::optional<std::string> read_line(std::istream& in) {
+  std::string line;
+  for (char next = 0; in.get(next) && next != '\n';) {
+    line += next;
+    if (line.size() > longest_line) raise(fail(ErrorKind::invalid, "a line is over {} bytes long", longest_line));
+  }
+  if (in.bad()) raise(fail(ErrorKind::invalid, "cannot read the script: {}", std::strerror(errno)));
+  if (!in && line.empty()) return std::nullopt;
+  if (line.ends_with('\r')) line.pop_back();
+  return std::string{text::without_byte_order_mark(line)};
+}
+
+/// Line editing, with a history that lasts from one run to the next.
+class Terminal {
+ public:
+  Terminal() {
+    std::setlocale(LC_CTYPE, "");
+    if (const char* const home = std::getenv("HOME")) history_ = std::string{home} + "/.assent_history";
+    stifle_history(history_lines);
+    if (!history_.empty()) read_history(history_.c_str());
+    fmt::print("Type help for the commands, and exit to leave.\n");
+  }
+
+  std::optional<std::string> read_line(const Interpreter& interpreter) {
+    const char* const in_transaction = interpreter.has_failed() ? "assent!> " : "assent*> ";
+    const std::unique_ptr<char, decltype(&std::free)> line{
+        readline(interpreter.is_in_transaction() ? in_transaction : "assent> "), std::free};
+    if (!line) return std::nullopt;
+    if (*line != '\0') add_history(line.get());
+    if (!history_.empty()) write_history(history_.c_str());
+    return line.get();
+  }
+
+ private:
+  std::string history_;
+};
+
+class Shell {
+ public:
+  explicit Shell(const ToolOptions& options) : client_{options.coordinator, options.client}, json_{options.json} {}
+
+  int run_file(const std::filesystem::path& path) {
+    std::ifstream in{path, std::ios::binary};
+    if (!in) raise(fail(ErrorKind::invalid, "cannot open {}: {}", text::quoted(path.string()), std::strerror(errno)));
+    std::size_t number = 0;
+    while (const auto line = read_line(in)) {
+      const Step step = run(*line, fmt::format("line {}: ", ++number));
+      if (step == Step::failed) return EXIT_FAILURE;
+      if (step == Step::exit) break;
+    }
+    if (!interpreter_.is_in_transaction()) return EXIT_SUCCESS;
+    print(Failure{ErrorKind::aborted, "the script ends inside a transaction, which is aborted; add commit"});
+    return EXIT_FAILURE;
+  }
+
+  int run_standard_input() {
+    std::optional<Terminal> terminal;
+    if (isatty(STDIN_FILENO) != 0 && !json_) terminal.emplace();
+    while (const auto line = terminal ? terminal->read_line(interpreter_) : read_line(std::cin)) {
+      if (run(*line, "") == Step::exit) break;
+    }
+    if (interpreter_.is_in_transaction()) fmt::print(stderr, "the open transaction is aborted\n");
+    return EXIT_SUCCESS;
+  }
+
+ private:
+  enum class Step : std::uint8_t { succeeded, failed, exit };
+
+  Step run(const std::string& line, const std::string& where) {
+    const std::string bare = absl::AsciiStrToLower(std::string{text::trimmed(line)});
+    if (bare == "exit" || bare == "quit") return Step::exit;
+    if (bare == "help") {
+      print_line(stdout, json_ ? as_json(Answer{Interpreter::help()}) : Interpreter::help());
+      return Step::succeeded;
+    }
+    const std::optional<Result<Answer>> answer = interpreter_.run(line);
+    if (!answer) return Step::succeeded;
+    print(*answer ? *answer : Failure{answer->failure().kind, where + answer->failure().message});
+    return *answer ? Step::succeeded : Step::failed;
+  }
+
+  void print(const Result<Answer>& answer) const {
+    if (json_) return print_line(stdout, as_json(answer));
+    if (answer) return print_line(stdout, as_text(*answer));
+    print_line(stderr, as_text(answer.failure()));
+  }
+
+  static void print_line(std::FILE* out, const std::string& line) {
+    fmt::print(out, "{}\n", line);
+    std::fflush(out);
+  }
+
+  Client client_;
+  Interpreter interpreter_{client_};
+  bool json_;
+};
+
+}  // namespace
+
+int shell(const ToolOptions& options, const std::filesystem::path& script) {
+  std::ios::sync_with_stdio(false);
+  Shell shell{options};
+  return script.empty() || script == "-" ? shell.run_standard_input() : shell.run_file(script);
+}
+
+}  // namespace assent::cli

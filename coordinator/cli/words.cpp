@@ -1,0 +1,69 @@
+#include "words.h"
+
+#include <fmt/format.h>
+
+namespace assent::cli {
+namespace {
+
+constexpr std::string_view blanks = " \t";
+
+char take(std::string_view& text) {
+  const char first = text.front();
+  text.remove_prefix(1);
+  return first;
+}
+
+/// Takes the rest of a quotation, and its closing mark, from `line`.
+Result<> read_quotation(std::string_view& line, char mark, std::string& word) {
+  constexpr std::string_view escapable = "\"\\$`";
+  while (!line.empty()) {
+    const char next = take(line);
+    if (next == mark) return {};
+    const bool escapes = mark == '"' && next == '\\' && !line.empty() && escapable.find(line.front()) != std::string_view::npos;
+    word += escapes ? take(line) : next;
+  }
+  return fail(ErrorKind::invalid, "a {} quote is not closed on its line", mark == '"' ? "double" : "single");
+}
+
+Result<std::string> read_word(std::string_view& line) {
+  std::string word;
+  while (!line.empty() && blanks.find(line.front()) == std::string_view::npos) {
+    const char next = take(line);
+    if (next == '\'' || next == '"') {
+      if (const Result<> closed = read_quotation(line, next, word); !closed) return closed.failure();
+    } else if (next == '\\' && line.empty()) {
+      return Failure{ErrorKind::invalid, "the line ends in a backslash; a command must be on one line"};
+    } else {
+      word += next == '\\' ? take(line) : next;
+    }
+  }
+  return word;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> split_words(std::string_view line) {
+  if (line.find('\0') != std::string_view::npos) {
+    return Failure{ErrorKind::invalid, "the line has a zero byte; save the script as UTF-8, not UTF-16"};
+  }
+  if (line.find('\r') != std::string_view::npos) {
+    return Failure{ErrorKind::invalid, "the line has a carriage return inside it; end lines with LF or CRLF"};
+  }
+  std::vector<std::string> words;
+  while (true) {
+    line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
+    if (line.empty() || line.front() == '#') return words;
+    Result<std::string> word = read_word(line);
+    if (!word) return word.failure();
+    words.push_back(std::move(*word));
+  }
+}
+
+std::string quote_word(std::string_view word) {
+  std::string escaped = fmt::format("{:?}", word);
+  const bool is_plain = escaped.size() == word.size() + 2 && !word.empty() &&
+                        word.find_first_of(" '#(") == std::string_view::npos;
+  return is_plain ? std::string{word} : escaped;
+}
+
+}  // namespace assent::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <assent/result.h>
+
+namespace assent::cli {
+
+/// Splits a line as a Unix shell would: at blanks, with single quotes, double quotes, backslashes
+/// and comments. Nothing is expanded.
+Result<std::vector<std::string>> split_words(std::string_view line);
+
+/// The reverse, for one word; but one that cannot be printed as it is gets C's escapes.
+std::string quote_word(std::string_view word);
+
+}  // namespace assent::cli

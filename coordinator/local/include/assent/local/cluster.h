@@ -1,0 +1,56 @@
+#pragma once
+
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <assent/client.h>
+#include <assent/local/process.h>
+
+namespace assent::local {
+
+/// A coordinator and some stores, as processes on loopback, with their data and their own token in
+/// a scratch directory. Nothing is left when it is destroyed.
+class Cluster {
+ public:
+  static constexpr const char* coordinator = "coordinator";
+
+  explicit Cluster(const std::vector<std::string>& stores = {},
+                   std::vector<std::string> coordinator_flags = {},
+                   std::filesystem::path program = sibling_program("assent"));
+
+  /// Returns when the member is listening.
+  void start(const std::string& member);
+
+  /// Returns its exit status.
+  int stop(const std::string& member, int signal = SIGKILL);
+
+  Process& process(const std::string& member) { return members_.at(member).process.value(); }
+  const Port& port(const std::string& member) const { return members_.at(member).port; }
+  std::filesystem::path data(const std::string& member) const { return scratch_ / member; }
+  std::string log(const std::string& member) const { return read_file(log_file(member)); }
+
+  std::string address() const { return port(coordinator).address(); }
+  std::filesystem::path token_file() const { return scratch_ / "token"; }
+  Client client() const { return Client{address(), {token_file()}}; }
+
+  /// `command`, with the flags that aim a tool at this cluster.
+  std::vector<std::string> aimed(std::vector<std::string> command) const;
+
+ private:
+  struct Member {
+    Port port;
+    std::optional<Process> process;
+  };
+
+  std::filesystem::path log_file(const std::string& member) const { return scratch_ / (member + ".log"); }
+
+  Scratch scratch_;
+  std::filesystem::path program_;
+  std::vector<std::string> coordinator_flags_;
+  std::map<std::string, Member> members_;
+};
+
+}  // namespace assent::local
