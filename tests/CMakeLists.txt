@@ -1,0 +1,43 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_program(THRIFT thrift REQUIRED)
+include(GoogleTest)
+
+add_custom_command(
+  OUTPUT assent.json
+  COMMAND ${THRIFT} --gen json -out . ${PROJECT_SOURCE_DIR}/thrift/assent.thrift
+  DEPENDS ${PROJECT_SOURCE_DIR}/thrift/assent.thrift)
+
+add_library(test_support STATIC support/main.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC
+  Assent::local Assent::sim Boost::json GTest::gmock rapidcheck)
+target_precompile_headers(test_support PRIVATE
+  <gmock/gmock.h> <boost/asio/awaitable.hpp> <boost/asio/use_awaitable.hpp>
+  <boost/unordered/unordered_flat_map.hpp> <thrift/protocol/TBinaryProtocol.h>)
+
+# assent_tests(FOLDER LABEL source...) makes one test program.
+function(assent_tests folder label)
+  list(TRANSFORM ARGN PREPEND ${folder}/)
+  add_executable(${folder}-tests ${ARGN})
+  target_link_libraries(${folder}-tests PRIVATE test_support)
+  target_precompile_headers(${folder}-tests REUSE_FROM test_support)
+  target_compile_definitions(${folder}-tests PRIVATE IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
+  gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
+endfunction()
+
+assent_tests(unit single-threaded
+  codec_test.cpp idl_test.cpp lock_test.cpp log_test.cpp retry_test.cpp text_test.cpp)
+target_sources(unit-tests PRIVATE assent.json)
+
+assent_tests(simulated single-threaded
+  commit_test.cpp crash_test.cpp field_faults_test.cpp joining_test.cpp outcome_test.cpp
+  scenario.cpp)
+
+assent_tests(threaded threaded
+  coroutine_test.cpp disk_test.cpp resource_test.cpp scope_test.cpp store_test.cpp)
+
+assent_tests(processes threaded faults_test.cpp shell_test.cpp wire_test.cpp)
+add_dependencies(processes-tests assent)
+
+add_test(NAME Demo COMMAND assent demo)

@@ -11,9 +11,9 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
-constexpr std::size_t stretch_bytes = 256 * limits::kib;
+constexpr std::size_t stretch_bytes = 512 * limits::kib;
 /// Large batches gain less from the cheaper sync than they lose by writing each block twice.
-constexpr std::size_t small_batch_bytes = 16 * limits::kib;
+constexpr std::size_t small_batch_bytes = 128 * limits::kib;
 
 class ZeroedFile final : public rocksdb::FSWritableFileOwnerWrapper {
  public:

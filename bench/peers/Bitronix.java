@@ -139,7 +139,8 @@ public class Bitronix {
   }
 
   public static void main(String[] ports) throws Exception {
-    TransactionManagerServices.getConfiguration().setServerId("bench").setDisableJmx(true);
+    // With its default 2 MB journal it stalls for most of a second at each rollover.
+    TransactionManagerServices.getConfiguration().setServerId("bench").setMaxLogSizeInMb(512);
     Work work = ports.length == 0 ? commit() : transfer(ports);
     manager = TransactionManagerServices.getTransactionManager();
     ExecutorService threads = Executors.newFixedThreadPool(MOST_CLIENTS);

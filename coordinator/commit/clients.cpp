@@ -58,13 +58,13 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
     return done(verdict);
   }
   const Result<> room = tx == nullptr ? check_room() : Result<>{};
-  if (tx == nullptr) tx = &add(call.tx);
+  const Instant now = loop_.now();
+  if (tx == nullptr) tx = &add(call.tx, now);
   tx->callers.push_back(std::move(done));
 
   Effects effects;
   if (tx->protocol.phase() == Phase::open) {
     shared_.erase(tx->id);
-    const Instant now = loop_.now();
     tx->deadline = now + call.timeout;
     tx->timer.at(std::min(tx->deadline, now + settings_.vote_timeout));
 
@@ -114,7 +114,7 @@ void Coordinator::handle(SessionId from, const rpc::Join& call, Callback<> done)
   Transaction* tx = find(call.tx);
   if (tx == nullptr && ledger_.has_owner(call.tx) && ledger_.find(call.tx) == Ledger::Entry::blank) {
     if (const Result<> room = check_room(); !room) return done(room);
-    tx = &add(call.tx);
+    tx = &add(call.tx, loop_.now());
     tx->timer.after(call.timeout);
     shared_.insert(tx->id);
   }
@@ -216,7 +216,7 @@ void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc:
 
 void Coordinator::tell_aborted(const TxId& id, const std::string& resource) {
   if (const Result<Directory::Entry*> entry = directory_.find(resource)) {
-    Directory::send(**entry, {rpc::Action::abort, id});
+    directory_.send(**entry, {rpc::Action::abort, id});
   }
 }
 

@@ -29,9 +29,9 @@ std::string awaited_names(const Protocol& protocol) {
 
 }  // namespace
 
-Coordinator::Transaction::Transaction(Coordinator& coordinator, const TxId& id)
+Coordinator::Transaction::Transaction(Coordinator& coordinator, const TxId& id, Instant now)
     : id{id},
-      arrived{coordinator.loop_.now()},
+      arrived{now},
       timer{coordinator.loop_, [this, &coordinator] { coordinator.on_timer(*this); }} {}
 
 Coordinator::Coordinator(io::Loop& loop, wal::Log& log, const Settings& settings)
@@ -49,7 +49,7 @@ void Coordinator::recover() {
     std::vector<Participant*> prepared;
     for (const std::string& name : decision.participants) prepared.push_back(*directory_.find(name));
 
-    Transaction& tx = add(decision.tx);
+    Transaction& tx = add(decision.tx, loop_.now());
     tx.decision = record.id;
     tx.deadline = tx.arrived + settings_.vote_timeout;
     tx.timer.at(tx.deadline);
@@ -80,8 +80,8 @@ Coordinator::Transaction* Coordinator::find(const TxId& id) {
   return found == transactions_.end() ? nullptr : found->second.get();
 }
 
-Coordinator::Transaction& Coordinator::add(const TxId& id) {
-  return *(transactions_[id] = std::make_unique<Transaction>(*this, id));
+Coordinator::Transaction& Coordinator::add(const TxId& id, Instant now) {
+  return *(transactions_[id] = std::make_unique<Transaction>(*this, id, now));
 }
 
 std::vector<TxId> Coordinator::ids_in_progress() const {
@@ -94,7 +94,7 @@ std::vector<TxId> Coordinator::ids_in_progress() const {
 /// Follows every step of the protocol. It may destroy `tx`.
 void Coordinator::carry_out(Transaction& tx, const Effects& effects) {
   for (const Effects::Message& message : effects.messages) {
-    Directory::send(*message.to, {message.action, tx.id, message.branch});
+    directory_.send(*message.to, {message.action, tx.id, message.branch});
   }
   if (effects.force_decision) force_decision(tx);
   if (effects.settled) note_outcome(tx.id, tx.protocol.verdict());

@@ -1,4 +1,5 @@
 #include <assent/commit/directory.h>
+#include <assent/limits.h>
 #include <assent/logging.h>
 #include <assent/text.h>
 #include <assent/wal/stored.h>
@@ -10,12 +11,13 @@ using Presence = Participant::Presence;
 
 /// Longer than a participant's longest pause between tries to connect.
 constexpr std::chrono::seconds grace_period{1};
+constexpr std::size_t most_unfetched = 4 * limits::open_transactions;
 constexpr std::size_t most_names_suggested = 10;
 
 }  // namespace
 
 Directory::Entry::Entry(Directory& directory, std::string name)
-    : Participant{std::move(name)}, mailbox{directory.loop_}, grace{directory.loop_, [this, &directory] {
+    : Participant{std::move(name), directory.entries_.size()}, mailbox{directory.loop_}, grace{directory.loop_, [this, &directory] {
                                                                       presence = Presence::absent;
                                                                       directory.on_absent_(*this);
                                                                     }} {}
@@ -126,7 +128,9 @@ void Directory::mark_settled(Entry& entry) {
 }
 
 void Directory::send(Participant& to, const rpc::Command& command) {
-  if (to.presence == Presence::attached) static_cast<Entry&>(to).mailbox.add(command);
+  auto& entry = static_cast<Entry&>(to);
+  if (entry.mailbox.size() >= most_unfetched) detach(entry, "it stopped polling");
+  if (entry.presence == Presence::attached) entry.mailbox.add(command);
 }
 
 void Directory::locate(const std::string& name, Callback<std::string> done) {

@@ -90,7 +90,7 @@ void Coordinator::on_one_phase_commit(Directory::Entry& from, const TxId& id) {
 
 /// Until the ledger's entry is durable, the resource's memory is the only record of the commit.
 void Coordinator::let_forget(Directory::Entry& resource, const TxId& id) {
-  log_.when_durable([&resource, id] { Directory::send(resource, {Action::forget, id}); });
+  log_.when_durable([this, &resource, id] { directory_.send(resource, {Action::forget, id}); });
 }
 
 /// Tells a resource what to do with a branch that it has prepared.
@@ -107,7 +107,7 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
     if (tx->protocol.phase() != Phase::open) {
       // The protocol will speak to its own parties, in due course.
       if (std::ranges::count(tx->protocol.parties(), &from, &Protocol::Party::who) > 0) return;
-      return Directory::send(from, {Action::abort, id});
+      return directory_.send(from, {Action::abort, id});
     }
     abort(*tx, cause);
   }
@@ -115,7 +115,7 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
   const Ledger::Entry entry = ledger_.find(id);
   // Its owner may be about to present this vote, and must find that it is too late.
   if (entry == Ledger::Entry::blank && ledger_.has_owner(id)) note_outcome(id, {Outcome::aborted, cause});
-  Directory::send(from, {entry == Ledger::Entry::committed ? Action::commit : Action::abort, id});
+  directory_.send(from, {entry == Ledger::Entry::committed ? Action::commit : Action::abort, id});
 }
 
 /// Whether any transaction, in `phase` if one is given, needs something more of a participant.

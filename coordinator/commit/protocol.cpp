@@ -11,10 +11,6 @@ using rpc::Answer;
 using rpc::Role;
 using Presence = Participant::Presence;
 
-const std::string& name_of(const Protocol::Party& party) {
-  return party.who->name;
-}
-
 /// The reason is a peer's text, which may or may not say who the peer is.
 Failure reason_for_no(const Participant& who, const rpc::Report& report) {
   if (!report.cause) return fail(ErrorKind::aborted, "\"{}\" voted no", who.name);
@@ -27,7 +23,7 @@ Failure reason_for_no(const Participant& who, const rpc::Report& report) {
 }  // namespace
 
 void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out) {
-  auto* party = std::ranges::lower_bound(parties_, who.name, {}, name_of);
+  auto* party = place_of(who);
   if (party == parties_.end() || party->who != &who) party = parties_.insert(party, {&who});
 
   if (party->branch == BranchId::none) party->branch = branch;
@@ -140,8 +136,12 @@ bool Protocol::may_answer() const {
   return awaited_by_callers_ == 0 || is_impatient_;
 }
 
+Protocol::Party* Protocol::place_of(const Participant& who) {
+  return std::ranges::lower_bound(parties_, who.number, {}, [](const Party& party) { return party.who->number; });
+}
+
 Protocol::Party* Protocol::find(const Participant& who) {
-  auto* const party = std::ranges::lower_bound(parties_, who.name, {}, name_of);
+  auto* const party = place_of(who);
   return party != parties_.end() && party->who == &who ? party : nullptr;
 }
 

@@ -9,8 +9,10 @@ namespace assent::client {
 
 using rpc::Role;
 
-void Attempt::commit(const Ending& ending, Decided done) {
-  if (doom_) return done({Outcome::aborted, doom_});
+void Attempt::commit(const Ending& ending, Callback<rpc::Verdict> done) {
+  if (doom_) return done(rpc::Verdict{Outcome::aborted, doom_});
+  // The caller lets go of this attempt as soon as it has the verdict.
+  const std::shared_ptr<Attempt> self = shared_from_this();
   decided_ = std::move(done);
   if (!errands_.empty() || local_calls_ > 0) {
     return abort({ErrorKind::invalid, "it was told to commit with an operation still in flight"});

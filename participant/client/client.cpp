@@ -52,8 +52,7 @@ Outcome Client::outcome(const TxId& id) {
 }
 
 Awaitable<Outcome> Client::async_outcome(TxId id) {
-  auto waiting = client::await_result(*state_->loop, ask_outcome(agent(), id));
-  co_return value_or_raise(co_await std::move(waiting));
+  return client::await_value(*state_->loop, ask_outcome(agent(), id));
 }
 
 std::vector<TxSummary> Client::transactions() {

@@ -55,11 +55,10 @@ io::Operation<Terms> Opening::on_the_loop() {
   };
 }
 
-Terms Opening::terms_for(const TxId& id) const {
-  Terms terms = terms_;
-  terms.id = id;
-  terms.began = agent_.loop().now();
-  return terms;
+Terms Opening::terms_for(const TxId& id) {
+  terms_.id = id;
+  terms_.began = agent_.loop().now();
+  return terms_;
 }
 
 }  // namespace assent::client

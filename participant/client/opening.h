@@ -26,8 +26,10 @@ class Opening {
   /// Otherwise.
   io::Operation<Terms> on_the_loop();
 
+  Instant last_began() const { return terms_.began; }
+
  private:
-  Terms terms_for(const TxId& id) const;
+  Terms terms_for(const TxId& id);
 
   Agent& agent_;
   Terms terms_;

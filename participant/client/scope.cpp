@@ -22,8 +22,7 @@ Terms open(io::Loop& loop, Opening& opening) {
 }
 
 Awaitable<Terms> open_on_the_loop(io::Loop& loop, Opening& opening) {
-  auto waiting = client::await_result(loop, opening.on_the_loop());
-  co_return value_or_raise(co_await std::move(waiting));
+  return client::await_value(loop, opening.on_the_loop());
 }
 
 Awaitable<> sleep_for(Duration delay) {
@@ -64,7 +63,6 @@ void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOption
   Opening opening{agent(), options, token};
   client::RetryPolicy policy{options};
   while (true) {
-    const Instant started = loop.now();
     std::optional<Transaction> tx;
     try {
       tx.emplace(Transaction{agent(), open(loop, opening)});
@@ -73,7 +71,7 @@ void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOption
       return tx->run_commit();
     } catch (...) {
       if (tx) tx->abort(message_of(std::current_exception()));
-      std::this_thread::sleep_for(policy.after(std::current_exception(), started, loop.now()));
+      std::this_thread::sleep_for(policy.after(std::current_exception(), opening.last_began(), loop.now()));
     }
   }
 }
@@ -85,7 +83,6 @@ Awaitable<> Client::async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&
   Opening opening{agent(), options, token};
   client::RetryPolicy policy{options};
   while (true) {
-    const Instant started = loop.now();
     std::optional<AsyncTransaction> tx;
     Duration delay{};
     try {
@@ -97,7 +94,7 @@ Awaitable<> Client::async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&
       co_return co_await tx->run_commit();
     } catch (...) {
       if (tx) tx->abort(message_of(std::current_exception()));
-      delay = policy.after(std::current_exception(), started, loop.now());
+      delay = policy.after(std::current_exception(), opening.last_began(), loop.now());
     }
     co_await sleep_for(delay);
   }

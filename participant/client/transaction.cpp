@@ -31,7 +31,7 @@ void TransactionBase::after_commit(Task action) {
 }
 
 void TransactionBase::abort(std::string_view reason) noexcept {
-  if (!attempt_) return;
+  if (!attempt_ || is_committing_) return;
   loop().post([attempt = std::move(attempt_), reason = std::string{reason}] {
     attempt->abort({ErrorKind::aborted, reason});
   });
@@ -66,16 +66,17 @@ io::Operation<rpc::Verdict> TransactionBase::start_commit() {
   check_open();
   ending_.is_watching = terms_.joined && !(aftermath_.participants.empty() && aftermath_.actions.empty());
   return [this](Callback<rpc::Verdict> done) {
-    // From here on, nothing on this side may take the transaction for aborted.
-    const std::shared_ptr<client::Attempt> attempt = std::move(attempt_);
-    attempt->commit(ending_, [this, &agent = attempt->agent(), done = std::move(done)](rpc::Verdict verdict) mutable {
-      if (verdict.outcome == Outcome::pending && ending_.is_watching) watch_outcome(agent);
+    is_committing_ = true;
+    if (!ending_.is_watching) return attempt_->commit(ending_, std::move(done));
+    attempt_->commit(ending_, [this, done = std::move(done)](Result<rpc::Verdict> verdict) mutable {
+      if (verdict->outcome == Outcome::pending) watch_outcome(attempt_->agent());
       done(std::move(verdict));
     });
   };
 }
 
 void TransactionBase::finish_commit(const rpc::Verdict& verdict) {
+  attempt_.reset();
   if (verdict.outcome == Outcome::pending) return;
   end(verdict.outcome);
   if (verdict.outcome == Outcome::committed) return;
@@ -144,18 +145,19 @@ Awaitable<> AsyncTransaction::run_commit() {
       const auto callbacks = std::exchange(before_commit_, {});
       for (const auto& callback : callbacks) co_await callback(*this);
     }
-    auto waiting = client::await_result(loop(), start_commit());
-    const Result<rpc::Verdict> verdict = co_await std::move(waiting);
-    finish_commit(*verdict);
+    client::Visit<rpc::Verdict> visit{loop(), start_commit()};
+    co_await visit.wait();
+    finish_commit(*visit.result());
   } catch (...) {
     abort(message_of(std::current_exception()));
     throw;
   }
 }
 
-Task AsyncTransaction::canceller() const {
-  return [attempt = attempt()] {
-    attempt->agent().loop().post([attempt] { attempt->abort({ErrorKind::invalid, "it was cancelled"}); });
+Task TransactionBase::canceller() const {
+  return [this] {
+    if (!attempt_) return;
+    loop().post([attempt = attempt_] { attempt->abort({ErrorKind::invalid, "it was cancelled"}); });
   };
 }
 

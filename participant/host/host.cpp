@@ -19,31 +19,22 @@ Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_o
 
 Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from) {
   if (const Result<> valid = rpc::check_timeout(work.timeout); !valid) return valid.failure();
+  Result<Branch*> found = find_or_open(work);
+  if (!found) return found;
 
-  Branch* branch = find(work.tx);
-  if (branch == nullptr) {
-    if (work.branch != BranchId::none || aborted_.find(work.tx) != nullptr) return why_gone(work.tx);
-    if (!is_admitting_) return fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_);
-    if (branches_.size() >= max_open_) {
-      return fail(ErrorKind::overloaded, "\"{}\" is at its limit of {} open transactions (--max-open)",
-                  name_, max_open_);
-    }
-    branch = &open(work);
-    branch->expiry.after(work.timeout);
+  Branch& branch = **found;
+  if (!branch.expiry) {
+    branch.expiry.emplace(loop_, [this, &branch] {
+      start_abort(branch, fail(ErrorKind::timeout, "it timed out at \"{}\"", name_));
+    });
+    branch.expiry->after(work.timeout);
   }
-  if (branch->state == State::aborting || (work.branch != BranchId::none && work.branch != branch->id)) {
-    return why_gone(work.tx);
-  }
-  if (branch->state != State::working) {
-    return fail(ErrorKind::invalid, "work reached \"{}\" after the commit had begun", name_);
-  }
-
   if (work.joined) {
-    branch->has_joined_work = true;
+    branch.has_joined_work = true;
   } else {
-    branch->tether = from;
+    branch.tether = from;
   }
-  return branch;
+  return &branch;
 }
 
 void Host::abandon(const TxId& tx, const Failure& why) {
@@ -83,7 +74,7 @@ void Host::prepare_locally(const TxId& tx, BranchId id, Callback<Vote> done) {
   Result<Branch*> branch = branch_to_vote(tx, id);
   if (!branch) return done(branch.failure());
   (*branch)->local_voter = std::move(done);
-  start_prepare(**branch);
+  start_vote(**branch, Action::prepare);
 }
 
 void Host::abort(const TxId& tx, const Failure& why) {
@@ -121,11 +112,20 @@ Branch* Host::find(const TxId& tx) {
 }
 
 Branch& Host::open(const rpc::Work& work) {
-  auto& slot = branches_[work.tx];
-  slot = std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}, loop_, [this, tx = work.tx] {
-    abandon(TxId{tx}, fail(ErrorKind::timeout, "it timed out at \"{}\"", name_));
-  });
-  return *slot;
+  return *(branches_[work.tx] = std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}));
+}
+
+Result<Branch*> Host::find_or_open(const rpc::Work& work) {
+  const bool is_first = work.branch == BranchId::none;
+  if (Branch* const branch = find(work.tx)) {
+    if (branch->state == State::aborting || (!is_first && work.branch != branch->id)) return why_gone(work.tx);
+    if (branch->state == State::working) return branch;
+    return fail(ErrorKind::invalid, "work reached \"{}\" after the commit had begun", name_);
+  }
+  if (!is_first || aborted_.find(work.tx) != nullptr) return why_gone(work.tx);
+  if (!is_admitting_) return fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_);
+  if (branches_.size() < max_open_) return &open(work);
+  return fail(ErrorKind::overloaded, "\"{}\" is at its limit of {} open transactions (--max-open)", name_, max_open_);
 }
 
 /// The working branch that a request for a vote means, or why the vote must be no.
@@ -135,7 +135,7 @@ Result<Branch*> Host::branch_to_vote(const TxId& tx, BranchId id) {
     abandon(tx, why);
     return why;
   }
-  Result<Branch*> branch = admit({.tx = tx, .branch = id}, std::nullopt);
+  Result<Branch*> branch = find_or_open({.tx = tx, .branch = id});
   if (branch && (*branch)->locks.is_waiting()) {
     branch = fail(ErrorKind::invalid, "the commit began while work waited at \"{}\"", name_);
   }
@@ -157,22 +157,18 @@ void Host::ask_for_vote(const rpc::Command& command) {
   }
   Result<Branch*> branch = branch_to_vote(command.tx, command.branch);
   if (!branch) return report_({command.tx, Answer::no, branch.failure()});
-  if (command.action == Action::prepare) return start_prepare(**branch);
-  start_one_phase(**branch);
+  start_vote(**branch, command.action);
 }
 
-void Host::start_prepare(Branch& branch) {
+void Host::start_vote(Branch& branch, Action action) {
   // From here the branch may be promised to the coordinator, so no timeout may drop it.
+  branch.expiry.reset();
+  if (action == Action::commit_one_phase && backend_.traits().one_phase) {
+    branch.state = State::deciding;
+    return backend_.commit_one_phase(branch);
+  }
   branch.state = State::preparing;
-  branch.expiry.cancel();
-  backend_.prepare(branch, [this, &branch](Result<Vote> vote) { on_vote(branch, std::move(vote)); });
-}
-
-void Host::start_one_phase(Branch& branch) {
-  branch.state = State::deciding;
-  branch.expiry.cancel();
-  backend_.commit_one_phase(branch,
-                            [this, &branch](Result<Vote> vote) { on_vote(branch, std::move(vote)); });
+  backend_.prepare(branch);
 }
 
 void Host::on_vote(Branch& branch, Result<Vote> vote) {
@@ -213,10 +209,16 @@ void Host::commit(const TxId& tx) {
     return report_({tx, Answer::committed});
   }
   branch->state = State::committing;
-  backend_.commit(*branch, [this, branch] {
-    report_({branch->tx(), Answer::committed});
-    close(*branch);
-  });
+  backend_.commit(*branch);
+}
+
+void Host::on_finished(Branch& branch) {
+  if (branch.state == State::committing) {
+    report_({branch.tx(), Answer::committed});
+  } else if (branch.locks.is_waiting()) {
+    locks_.release(branch.locks, why_gone(branch.tx()));
+  }
+  close(branch);
 }
 
 void Host::forget(const TxId& tx) {
@@ -228,12 +230,9 @@ void Host::forget(const TxId& tx) {
 
 void Host::start_abort(Branch& branch, const Failure& why) {
   branch.state = State::aborting;
-  branch.expiry.cancel();
+  branch.expiry.reset();
   aborted_.add(branch.tx(), why);
-  backend_.abort(branch, [this, &branch, why] {
-    locks_.release(branch.locks, why);
-    close(branch);
-  });
+  backend_.abort(branch);
 }
 
 void Host::close(Branch& branch) {

@@ -8,12 +8,15 @@
 namespace assent::host {
 namespace {
 
+using Method = Lane::Call::Method;
+
 constexpr Duration first_retry = std::chrono::milliseconds{50};
 constexpr Duration longest_retry = std::chrono::seconds{5};
 
 struct Retry final : Workspace {
   Retry(io::Loop& loop, Task task) : timer{loop, std::move(task)} {}
   io::Timer timer;
+  Duration delay{};
 };
 
 }  // namespace
@@ -26,46 +29,60 @@ ResourceBackend::ResourceBackend(io::Loop& loop, std::string name,
       resource_{std::move(resource)},
       in_doubt_{std::move(in_doubt)},
       hides_gap_{options.hides_gap} {
-  for (int i = 0; i < options.threads; ++i) workers_.push_back(loop.start_worker(name_));
+  for (int i = 0; i < options.threads; ++i) lanes_.push_back(std::make_unique<Lane>(loop, name_, *resource_));
+}
+
+void ResourceBackend::run(const TxId& tx, Task work, absl::AnyInvocable<void(std::exception_ptr)> done) {
+  auto kept = std::make_unique<Task>(std::move(work));
+  const Lane::Call call{Method::work, tx, kept.get()};
+  lane_for(tx).call(call, [kept = std::move(kept), done = std::move(done)](const Lane::Return& result) mutable {
+    done(result.thrown);
+  });
+}
+
+std::vector<std::unique_ptr<io::Worker>> ResourceBackend::take_workers() {
+  std::vector<std::unique_ptr<io::Worker>> workers;
+  workers.reserve(lanes_.size());
+  for (const auto& lane : lanes_) workers.push_back(lane->take_worker());
+  return workers;
 }
 
 void ResourceBackend::recover(Host& host) {
+  host_ = &host;
   for (const TxId& tx : std::exchange(in_doubt_, {})) host.restore(tx, Branch::State::prepared);
 }
 
-void ResourceBackend::prepare(Branch& branch, Callback<Vote> done) {
-  auto vote = std::make_unique<Vote>();
-  auto ask = [this, tx = branch.tx(), vote = vote.get()] { *vote = resource_->prepare(tx); };
-  run(branch.tx(), ask,
-      [vote = std::move(vote), done = std::move(done)](const std::exception_ptr& thrown) mutable {
-        if (thrown) return done(Failure{ErrorKind::aborted, text::printable(message_of(thrown))});
-        done(*vote);
-      });
+void ResourceBackend::prepare(Branch& branch) {
+  lane_for(branch.tx()).call({Method::prepare, branch.tx()}, [this, &branch](const Lane::Return& result) {
+    if (!result.thrown) return host_->on_vote(branch, result.vote);
+    host_->on_vote(branch, Failure{ErrorKind::aborted, text::printable(message_of(result.thrown))});
+  });
 }
 
-void ResourceBackend::commit(Branch& branch, Task done) {
-  insist(branch, &Resource::commit, first_retry, std::move(done));
+void ResourceBackend::commit(Branch& branch) {
+  finish(branch);
 }
 
-void ResourceBackend::abort(Branch& branch, Task done) {
-  insist(branch, &Resource::abort, first_retry, std::move(done));
+void ResourceBackend::abort(Branch& branch) {
+  finish(branch);
+}
+
+void ResourceBackend::finish(Branch& branch) {
+  const Method method = branch.state == Branch::State::committing ? Method::commit : Method::abort;
+  lane_for(branch.tx()).call({method, branch.tx()}, [this, &branch](const Lane::Return& result) {
+    if (result.thrown) return finish_later(branch, result.thrown);
+    host_->on_finished(branch);
+  });
 }
 
 /// The outcome is settled, so a method that throws is called until it does not.
-void ResourceBackend::insist(Branch& branch, Method method, Duration delay, Task done) {
-  const auto call = [this, method, tx = branch.tx()] { (*resource_.*method)(tx); };
-  run(branch.tx(), call,
-      [this, &branch, method, delay, done = std::move(done)](const std::exception_ptr& thrown) mutable {
-        if (!thrown) return done();
-        logging::warn("\"{}\" could not finish transaction {}: {}; trying again in {}", name_,
-                      branch.tx(), text::printable(message_of(thrown)), text::duration(delay));
-        auto retry = std::make_unique<Retry>(
-            loop_, [this, &branch, method, delay, done = std::move(done)]() mutable {
-              insist(branch, method, std::min(2 * delay, longest_retry), std::move(done));
-            });
-        retry->timer.after(delay);
-        branch.workspace = std::move(retry);
-      });
+void ResourceBackend::finish_later(Branch& branch, const std::exception_ptr& thrown) {
+  if (!branch.workspace) branch.workspace = std::make_unique<Retry>(loop_, [this, &branch] { finish(branch); });
+  auto& retry = static_cast<Retry&>(*branch.workspace);
+  retry.delay = std::clamp(2 * retry.delay, first_retry, longest_retry);
+  retry.timer.after(retry.delay);
+  logging::warn("\"{}\" could not finish transaction {}: {}; trying again in {}", name_, branch.tx(),
+                text::printable(message_of(thrown)), text::duration(retry.delay));
 }
 
 }  // namespace assent::host

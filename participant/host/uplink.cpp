@@ -59,7 +59,8 @@ void Uplink::on_attached(const Result<>& attached) {
   }
   if (link_.welcome() != nullptr) {
     const std::string& why = attached.failure().message;
-    if (std::exchange(last_refusal_, why) != why) logging::warn("cannot attach: {}", why);
+    const bool is_refusal = attached.failure().kind != ErrorKind::unavailable;
+    if (is_refusal && std::exchange(last_refusal_, why) != why) logging::warn("cannot attach: {}", why);
     on_disconnected();
     retry_.after(retry_after_refusal);
   }

@@ -92,7 +92,7 @@ host::Backend::Traits Table::traits() const {
 }
 
 void Table::recover(host::Host& host) {
-  locks_ = &host.locks();
+  host_ = &host;
   for (const wal::Record& stored : log_.take_recovered(prefix_)) {
     auto record = wal::read_stored<BranchRecord>(stored.body);
     Branch& branch =
@@ -105,14 +105,14 @@ void Table::recover(host::Host& host) {
       std::ignore = this->write(branch, write.key, std::move(write.value));
     }
     for (const Lock& lock : record.locks) {
-      invariant(locks_->try_lock(branch.locks, lock), "prepared branches do not conflict");
+      invariant(host.locks().try_lock(branch.locks, lock), "prepared branches do not conflict");
     }
   }
 }
 
-void Table::prepare(Branch& branch, Callback<Vote> done) {
+void Table::prepare(Branch& branch) {
   Draft* const draft = draft_of(branch);
-  if (draft == nullptr) return done(Vote::read_only);
+  if (draft == nullptr) return host_->on_vote(branch, Vote::read_only);
 
   BranchRecord record{.tx = branch.tx(), .locks = branch.locks.held()};
   std::erase_if(record.locks, [&](const Lock& lock) {
@@ -122,35 +122,35 @@ void Table::prepare(Branch& branch, Callback<Vote> done) {
   for (const auto& [key, value] : draft->writes) record.writes.push_back({key.substr(prefix_.size()), value});
   draft->record = log_.append(prefix_, rpc::encode(record));
 
-  if (logging_ == Logging::coordinators_log) return done(Vote::yes);
-  log_.force([done = std::move(done)]() mutable { done(Vote::yes); });
+  if (logging_ == Logging::coordinators_log) return host_->on_vote(branch, Vote::yes);
+  log_.force([this, &branch] { host_->on_vote(branch, Vote::yes); });
 }
 
-void Table::commit(Branch& branch, Task done) {
+void Table::commit(Branch& branch) {
   Draft& draft = open_draft(branch);
   apply(draft);
   log_.release(draft.record.value());
-  log_.when_durable(std::move(done));
+  log_.when_durable([this, &branch] { host_->on_finished(branch); });
   // No need to hold the locks for that sync. If a crash undoes these writes, it undoes all that
   // followed them too, and the prepared record and the coordinator's decision bring them back.
-  locks_->release(branch.locks);
+  host_->locks().release(branch.locks);
 }
 
-void Table::abort(Branch& branch, Task done) {
+void Table::abort(Branch& branch) {
   if (const Draft* const draft = draft_of(branch)) {
     uncommitted_bytes_ -= draft->bytes;
     // Not forced: if the record comes back, the coordinator says abort again.
     if (draft->record) log_.release(*draft->record);
   }
-  done();
+  host_->on_finished(branch);
 }
 
-void Table::commit_one_phase(Branch& branch, Callback<Vote> done) {
+void Table::commit_one_phase(Branch& branch) {
   Draft* const draft = draft_of(branch);
-  if (draft == nullptr) return done(Vote::read_only);
+  if (draft == nullptr) return host_->on_vote(branch, Vote::read_only);
   apply(*draft);
   draft->record = log_.append(prefix_, rpc::encode(BranchRecord{branch.tx(), true}));
-  log_.force([done = std::move(done)]() mutable { done(Vote::yes); });
+  log_.force([this, &branch] { host_->on_vote(branch, Vote::yes); });
 }
 
 void Table::forget(Branch& branch) {

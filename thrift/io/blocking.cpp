@@ -11,12 +11,13 @@ namespace assent::io {
 // A bare futex, because waking an address is harmless after its object is gone. Notifying a
 // standard atomic is not, and wakes unrelated waiters too.
 void Latch::wait() {
-  if (linger_until([this] { return state_.load(std::memory_order_acquire) == opened; })) return;
+  linger_or_sleep([this] { return is_open(); }, [this] { sleep(); });
+}
+
+void Latch::sleep() {
   std::uint32_t expected = shut;
   state_.compare_exchange_strong(expected, slept_on);
-  while (state_.load(std::memory_order_acquire) != opened) {
-    syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, slept_on, nullptr);
-  }
+  while (!is_open()) syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, slept_on, nullptr);
 }
 
 void Latch::open() {

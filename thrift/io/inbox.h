@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <utility>
@@ -9,7 +10,7 @@
 
 namespace assent::io {
 
-/// Tasks on their way from any thread to one thread, which takes them in batches.
+/// Tasks on their way from any thread to one thread, the owner, which takes them in batches.
 class Inbox {
  public:
   /// Calls `wake` if the owner has gone to sleep.
@@ -17,38 +18,42 @@ class Inbox {
   void add(Task task, Wake wake) {
     const std::lock_guard lock{mutex_};
     waiting_.push_back(std::move(task));
-    has_tasks_.store(true, std::memory_order_relaxed);
+    has_waiting_.store(true, std::memory_order_relaxed);
     // Under the lock, since the task may be the one that lets the owner be destroyed.
     if (std::exchange(asleep_, false)) wake();
   }
 
-  bool has_tasks() const { return has_tasks_.load(std::memory_order_relaxed); }
+  // The rest is for the owner.
 
-  /// The owner's notice that it means to sleep. It must not if this returns false.
+  bool has_tasks() const { return next_ < taken_.size() || has_waiting_.load(std::memory_order_relaxed); }
+
+  /// Notice that the owner, which has no tasks, means to sleep. It must not if this returns false.
   bool may_sleep() {
     const std::lock_guard lock{mutex_};
     asleep_ = waiting_.empty();
     return asleep_;
   }
 
-  /// Runs the tasks that are waiting, on the owner's thread.
-  void run() {
-    {
+  void run(std::size_t most_tasks) {
+    if (next_ == taken_.size()) {
+      taken_.clear();
+      next_ = 0;
       const std::lock_guard lock{mutex_};
       asleep_ = false;
-      has_tasks_.store(false, std::memory_order_relaxed);
-      running_.swap(waiting_);
+      has_waiting_.store(false, std::memory_order_relaxed);
+      taken_.swap(waiting_);
     }
-    for (Task& task : running_) std::exchange(task, nullptr)();
-    running_.clear();
+    const std::size_t end = std::min(taken_.size(), next_ + most_tasks);
+    while (next_ < end) std::exchange(taken_[next_++], nullptr)();
   }
 
  private:
   std::mutex mutex_;
   std::vector<Task> waiting_;
   bool asleep_ = false;
-  std::atomic<bool> has_tasks_ = false;
-  std::vector<Task> running_;
+  std::atomic<bool> has_waiting_ = false;
+  std::vector<Task> taken_;
+  std::size_t next_ = 0;
 };
 
 }  // namespace assent::io

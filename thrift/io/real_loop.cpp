@@ -7,6 +7,7 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 
+#include <assent/io/blocking.h>
 #include <assent/io/real_loop.h>
 
 #include "inbox.h"
@@ -17,6 +18,10 @@ namespace assent::io {
 namespace {
 
 namespace asio = boost::asio;
+
+/// Small enough that the next thread in line starts on one part of a burst while this one is still
+/// busy with the rest.
+constexpr std::size_t tasks_per_turn = 256;
 
 /// Starts a thread that leaves the program's signals to the program's own threads.
 std::thread start_thread(const std::string& name, Task task) {
@@ -45,25 +50,23 @@ class RealWorker final : public Worker {
   }
 
   void run(Task task) override {
-    inbox_.add(std::move(task), [this] {
-      wakes_.fetch_add(1);
-      wakes_.notify_one();
-    });
+    inbox_.add(std::move(task), [this] { alarm_.open(); });
   }
 
  private:
   void work() {
     while (!stopping_) {
-      if (!inbox_.has_tasks() && !linger_until([this] { return inbox_.has_tasks(); })) {
-        const int wakes = wakes_.load();
-        if (inbox_.may_sleep()) wakes_.wait(wakes);
-      }
-      inbox_.run();
+      linger_or_sleep([this] { return inbox_.has_tasks(); },
+                      [this] {
+                        alarm_.close();
+                        if (inbox_.may_sleep()) alarm_.sleep();
+                      });
+      inbox_.run(tasks_per_turn);
     }
   }
 
   Inbox inbox_;
-  std::atomic<int> wakes_ = 0;
+  Latch alarm_;
   bool stopping_ = false;
   std::thread thread_;
 };
@@ -103,15 +106,14 @@ class RealLoop final : public Loop {
   void run() {
     const auto keep_running = asio::make_work_guard(context_);
     while (!stopping_ || inbox_.has_tasks()) {
-      await_input();
-      inbox_.run();
+      linger_or_sleep([this] { return context_.poll() > 0 || inbox_.has_tasks(); }, [this] { sleep(); });
+      inbox_.run(tasks_per_turn);
       agenda().run(now());
     }
   }
 
-  void await_input() {
-    const auto has_input = [this] { return context_.poll() > 0 || inbox_.has_tasks(); };
-    if (has_input() || linger_until(has_input) || !inbox_.may_sleep()) return;
+  void sleep() {
+    if (!inbox_.may_sleep()) return;
     context_.run_one_until(agenda().next().value_or(now() + std::chrono::hours{1}));
     context_.poll();
   }

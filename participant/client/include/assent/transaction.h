@@ -69,6 +69,9 @@ class TransactionBase {
   void check_may_commit() const;
   [[noreturn]] void throw_failure(const Failure& failure) const;
 
+  /// What a cancelled coroutine calls.
+  Task canceller() const;
+
   /// The two ends of a commit, around the wait.
   io::Operation<rpc::Verdict> start_commit();
   void finish_commit(const rpc::Verdict& verdict);
@@ -90,6 +93,8 @@ class TransactionBase {
   client::Terms terms_;
   /// Null once it has ended.
   std::shared_ptr<client::Attempt> attempt_;
+  /// The commit has reached the loop, so nothing on this side may take it for aborted.
+  bool is_committing_ = false;
   client::Ending ending_;
   client::Aftermath aftermath_;
   /// Set while it is the transaction of an atomic scope.
@@ -133,9 +138,10 @@ class AsyncTransaction final : public TransactionBase {
   /// `Out` is `T`, or void.
   template <class T, class Out = T>
   Awaitable<Out> run(io::Operation<T> operation) {
-    auto waiting = client::await_result(loop(), std::move(operation), canceller());
-    Result<T> result = co_await std::move(waiting);
-    co_return static_cast<Out>(value_or_throw(std::move(result)));
+    client::Visit<T> visit{loop(), std::move(operation)};
+    auto waiting = visit.wait(canceller());
+    co_await std::move(waiting);
+    co_return static_cast<Out>(value_or_throw(visit.result()));
   }
 
  private:
@@ -143,7 +149,6 @@ class AsyncTransaction final : public TransactionBase {
   using TransactionBase::TransactionBase;
 
   Awaitable<> run_commit();
-  Task canceller() const;
 
   std::vector<std::function<Awaitable<>(AsyncTransaction&)>> before_commit_;
 };

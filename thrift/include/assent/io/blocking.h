@@ -23,7 +23,14 @@ class Latch {
   void wait();
   void open();
 
+  /// Waits without lingering first.
+  void sleep();
+  /// For the sleeper, to use it again.
+  void close() { state_.store(shut); }
+
  private:
+  bool is_open() const { return state_.load(std::memory_order_acquire) == opened; }
+
   enum State : std::uint32_t { shut, slept_on, opened };
   std::atomic<std::uint32_t> state_{shut};
 };

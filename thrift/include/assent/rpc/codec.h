@@ -14,6 +14,7 @@
 
 #include <boost/describe/enumerators.hpp>
 #include <boost/describe/members.hpp>
+#include <boost/endian/arithmetic.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/transport/TVirtualTransport.h>
@@ -65,6 +66,20 @@ constexpr TType wire_type() {
   }
 }
 
+template <class T>
+inline constexpr bool is_number = wire_type<T>() == TType::T_I32 || wire_type<T>() == TType::T_I64;
+template <class T>
+using Number = std::conditional_t<wire_type<T>() == TType::T_I32, std::int32_t, std::int64_t>;
+
+template <class T>
+Number<T> to_number(const T& value) {
+  if constexpr (is_duration<T>) {
+    return value.count();
+  } else {
+    return static_cast<Number<T>>(value);
+  }
+}
+
 /// Appends to a string. Each thread has one encoder, so use it and let it go.
 class Encoder {
  public:
@@ -80,6 +95,10 @@ class Encoder {
   void field(std::int16_t id, const T& value) {
     if constexpr (is_optional<T>) {
       if (value) field(id, *value);
+    } else if constexpr (is_number<T>) {
+      // Most fields are these, and one write takes a third of the time of the protocol's three.
+      const NumberField<Number<T>> bytes{wire_type<T>(), id, to_number(value)};
+      sink_.write(reinterpret_cast<const std::uint8_t*>(&bytes), sizeof bytes);
     } else {
       protocol_.writeFieldBegin("", wire_type<T>(), id);
       write(value);
@@ -88,14 +107,12 @@ class Encoder {
 
   template <class T>
   void write(const T& value) {
-    if constexpr (is_duration<T>) {
-      write(value.count());
-    } else if constexpr (wire_type<T>() == TType::T_BOOL) {
+    if constexpr (wire_type<T>() == TType::T_BOOL) {
       protocol_.writeBool(value);
     } else if constexpr (wire_type<T>() == TType::T_I32) {
-      protocol_.writeI32(static_cast<std::int32_t>(value));
+      protocol_.writeI32(to_number(value));
     } else if constexpr (wire_type<T>() == TType::T_I64) {
-      protocol_.writeI64(static_cast<std::int64_t>(value));
+      protocol_.writeI64(to_number(value));
     } else if constexpr (wire_type<T>() == TType::T_STRING) {
       protocol_.writeBinary(value);
     } else if constexpr (is_list<T>) {
@@ -110,6 +127,13 @@ class Encoder {
   }
 
  private:
+  template <class Integer>
+  struct NumberField {
+    std::uint8_t type;
+    boost::endian::big_int16_t id;
+    boost::endian::endian_arithmetic<boost::endian::order::big, Integer, 8 * sizeof(Integer)> value;
+  };
+
   /// Gathers the protocol's many tiny writes before they reach the string.
   class Sink final : public apache::thrift::transport::TVirtualTransport<Sink> {
    public:

@@ -60,7 +60,7 @@ class Coordinator {
 
  private:
   struct Transaction {
-    Transaction(Coordinator& coordinator, const TxId& id);
+    Transaction(Coordinator& coordinator, const TxId& id, Instant now);
 
     TxId id;
     Protocol protocol;
@@ -81,7 +81,7 @@ class Coordinator {
 
   // The life of a transaction
   Transaction* find(const TxId& id);
-  Transaction& add(const TxId& id);
+  Transaction& add(const TxId& id, Instant now);
   std::vector<TxId> ids_in_progress() const;
   void recover();
   void carry_out(Transaction& tx, const Effects& effects);

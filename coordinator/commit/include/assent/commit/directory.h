@@ -63,7 +63,7 @@ class Directory {
   void mark_settled(Entry& entry);
 
   /// Dropped unless the resource is attached.
-  static void send(Participant& to, const rpc::Command& command);
+  void send(Participant& to, const rpc::Command& command);
 
   /// Waits a moment for a store that is starting.
   void locate(const std::string& name, Callback<std::string> done);

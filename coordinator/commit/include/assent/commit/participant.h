@@ -17,6 +17,8 @@ struct Participant {
   };
 
   std::string name;
+  /// Unique within one run of the coordinator.
+  std::size_t number = 0;
   Presence presence = Presence::expected;
   /// Its locks hide the time between the decision and its commit, so no caller waits for that.
   bool hides_gap = false;

@@ -85,6 +85,7 @@ class Protocol {
   void resume(const std::vector<Participant*>& prepared, Effects& out);
 
  private:
+  Party* place_of(const Participant& who);
   Party* find(const Participant& who);
   void ask(Party& party, Effects& out);
   void send_request(const Party& party, Effects& out) const;
@@ -96,7 +97,7 @@ class Protocol {
 
   Phase phase_ = Phase::open;
   rpc::Verdict verdict_{Outcome::pending};
-  /// In order of name.
+  /// In order of number.
   absl::InlinedVector<Party, 2> parties_;
   /// How many answers this phase still needs, and how many of those callers wait for.
   int awaited_ = 0;

@@ -20,8 +20,6 @@ enum class Access : std::uint8_t { read, write };
 /// Any failure dooms it: its work is dropped at once, and all that is asked of it later fails.
 class Attempt : public std::enable_shared_from_this<Attempt> {
  public:
-  using Decided = absl::AnyInvocable<void(rpc::Verdict)>;
-
   /// Callable from any thread.
   Attempt(Agent& agent, const Terms& terms);
 
@@ -34,8 +32,8 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   /// Runs `work` on a hosted resource's thread. Whatever happens, `done` waits for it to return.
   void use(LocalResource& resource, Task work, Callback<std::exception_ptr> done);
 
-  /// A joined service's part ends with the outcome `pending` if it ends well.
-  void commit(const Ending& ending, Decided done);
+  /// Always yields a verdict. A joined service's part ends with the outcome `pending` if it ends well.
+  void commit(const Ending& ending, Callback<rpc::Verdict> done);
 
   void abort(const Failure& why);
 
@@ -83,10 +81,10 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   Terms terms_;
   Stage stage_ = Stage::working;
   std::optional<Failure> doom_;
-  std::vector<Member> members_;
-  std::vector<std::shared_ptr<Errand>> errands_;
+  absl::InlinedVector<Member, 2> members_;
+  absl::InlinedVector<std::shared_ptr<Errand>, 1> errands_;
   int local_calls_ = 0;
-  Decided decided_;
+  Callback<rpc::Verdict> decided_;
   io::Timer deadline_;
 };
 

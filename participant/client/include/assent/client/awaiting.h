@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -28,26 +29,57 @@ constexpr void check_safe_to_await() {
                 "co_await: store it in a variable and pass that, or capture by reference");
 }
 
-/// Runs `operation` on the loop, and resumes the coroutine on its own executor with the result. If
-/// the coroutine is cancelled meanwhile, `cancel` is called; the wait still ends only with a result.
+/// One operation, run on the loop for a coroutine. It lives in the coroutine's frame, so that the
+/// two threads pass each other nothing but its address.
 template <class T>
-Awaitable<Result<T>> await_result(io::Loop& loop, io::Operation<T> operation, Task cancel = nullptr) {
-  namespace asio = boost::asio;
-  const auto start = [&loop](auto handler, io::Operation<T> operation, Task cancel) {
-    if (auto slot = asio::get_associated_cancellation_slot(handler); cancel && slot.is_connected()) {
-      slot.assign([cancel = std::move(cancel)](asio::cancellation_type) mutable { cancel(); });
-    }
-    loop.post([operation = std::move(operation), handler = std::move(handler)]() mutable {
-      operation([handler = std::move(handler)](Result<T> result) mutable {
-        const auto executor = handler.get_executor();
-        asio::post(executor, [handler = std::move(handler), result = std::move(result)]() mutable {
-          handler(std::move(result));
-        });
-      });
+class Visit {
+ public:
+  Visit(io::Loop& loop, io::Operation<T> operation) : loop_{loop}, operation_{std::move(operation)} {}
+
+  /// Resumes on the coroutine's own executor. If the coroutine is cancelled meanwhile, `cancel` is
+  /// called; the wait still ends only with a result.
+  Awaitable<> wait(Task cancel = nullptr) {
+    cancel_ = std::move(cancel);
+    return boost::asio::async_initiate<const boost::asio::use_awaitable_t<>&, void()>(
+        [this](Handler handler) { start(std::move(handler)); }, boost::asio::use_awaitable);
+  }
+
+  Result<T> result() { return std::move(result_).value(); }
+
+ private:
+  using Handler = boost::asio::async_result<boost::asio::use_awaitable_t<>, void()>::handler_type;
+
+  void start(Handler handler) {
+    auto slot = boost::asio::get_associated_cancellation_slot(handler);
+    if (cancel_ && slot.is_connected()) slot.assign([this](boost::asio::cancellation_type) { cancel_(); });
+    executor_ = handler.get_executor();
+    handler_.emplace(std::move(handler));
+    loop_.post([this] {
+      // Moved out of the frame, which may be gone from the moment that the coroutine is resumed.
+      std::exchange(operation_, nullptr)([this](Result<T> result) { finish(std::move(result)); });
     });
-  };
-  return asio::async_initiate<const asio::use_awaitable_t<>&, void(Result<T>)>(
-      start, asio::use_awaitable, std::move(operation), std::move(cancel));
+  }
+
+  void finish(Result<T> result) {
+    result_.emplace(std::move(result));
+    const boost::asio::any_io_executor executor = std::move(executor_);
+    boost::asio::post(executor, [handler = std::move(handler_).value()]() mutable { handler(); });
+  }
+
+  io::Loop& loop_;
+  io::Operation<T> operation_;
+  Task cancel_;
+  boost::asio::any_io_executor executor_;
+  std::optional<Handler> handler_;
+  std::optional<Result<T>> result_;
+};
+
+/// The value of an operation, or the exception for its failure.
+template <class T>
+Awaitable<T> await_value(io::Loop& loop, io::Operation<T> operation) {
+  Visit<T> visit{loop, std::move(operation)};
+  co_await visit.wait();
+  co_return value_or_raise(visit.result());
 }
 
 }  // namespace client

@@ -4,7 +4,8 @@
 #include <chrono>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include <absl/container/inlined_vector.h>
 
 #include <assent/types.h>
 
@@ -34,7 +35,7 @@ struct Terms {
 /// What the caller's side has gathered for the commit.
 struct Ending {
   /// Resources that only vote.
-  std::vector<std::string> voters;
+  absl::InlinedVector<std::string, 2> voters;
   /// A token was made, so others may have joined.
   bool is_shared = false;
   /// A joined service will act on the outcome.

@@ -36,11 +36,8 @@ struct Branch {
     decided,
   };
 
-  Branch(LockManager& manager, const rpc::Work& work, BranchId id, io::Loop& loop, Task on_expiry)
-      : id{id},
-        isolation{work.isolation},
-        locks{manager, work.tx, work.born},
-        expiry{loop, std::move(on_expiry)} {}
+  Branch(LockManager& manager, const rpc::Work& work, BranchId id)
+      : id{id}, isolation{work.isolation}, locks{manager, work.tx, work.born} {}
 
   const TxId& tx() const { return locks.tx(); }
 
@@ -57,13 +54,14 @@ struct Branch {
   bool must_abort = false;
   /// Who gets the vote, if not the coordinator.
   Callback<Vote> local_voter;
-  io::Timer expiry;
+  /// Set while it is working.
+  std::optional<io::Timer> expiry;
 };
 
 class Host;
 
 /// A resource as its host sees it: nothing here may block. The host makes one call at a time for
-/// each branch, and keeps the branch until that call's callback.
+/// each branch, and keeps the branch until the backend says that the call has ended.
 class Backend {
  public:
   struct Traits {
@@ -81,16 +79,16 @@ class Backend {
   /// Calls `Host::restore` for each branch that survived a restart.
   virtual void recover(Host& host) = 0;
 
-  /// A failure is a no with a reason.
-  virtual void prepare(Branch& branch, Callback<Vote> done) = 0;
+  /// Ends with `Host::on_vote`.
+  virtual void prepare(Branch& branch) = 0;
 
-  /// Calls `done` when the commit is durable.
-  virtual void commit(Branch& branch, Task done) = 0;
+  /// These end with `Host::on_finished`, which for a commit must wait until it is durable.
+  virtual void commit(Branch& branch) = 0;
+  virtual void abort(Branch& branch) = 0;
 
-  virtual void abort(Branch& branch, Task done) = 0;
-
-  /// A yes means committed, durably, and remembered across a crash until `forget`.
-  virtual void commit_one_phase(Branch& /*branch*/, Callback<Vote> done) { done(Vote::no); }
+  /// Only with the trait `one_phase`. It ends with `Host::on_vote`, where a yes means committed,
+  /// durably, and remembered across a crash until `forget`.
+  virtual void commit_one_phase(Branch& /*branch*/) {}
   virtual void forget(Branch& /*branch*/) {}
 };
 

@@ -60,20 +60,24 @@ class Host {
   /// since neither including nor omitting it would be sure to be true.
   std::optional<rpc::Attachment> attachment() const;
 
-  /// For `Backend::recover`.
+  // For the backend
+
   Branch& restore(const TxId& tx, Branch::State state);
+
+  /// A failure is a no with a reason.
+  void on_vote(Branch& branch, Result<Vote> vote);
+  void on_finished(Branch& branch);
 
  private:
   using State = Branch::State;
 
   Branch* find(const TxId& tx);
   Branch& open(const rpc::Work& work);
+  Result<Branch*> find_or_open(const rpc::Work& work);
   Result<Branch*> branch_to_vote(const TxId& tx, BranchId id);
   Failure why_gone(const TxId& tx) const;
   void ask_for_vote(const rpc::Command& command);
-  void start_prepare(Branch& branch);
-  void start_one_phase(Branch& branch);
-  void on_vote(Branch& branch, Result<Vote> vote);
+  void start_vote(Branch& branch, rpc::Action action);
   void commit(const TxId& tx);
   void forget(const TxId& tx);
   void start_abort(Branch& branch, const Failure& why);

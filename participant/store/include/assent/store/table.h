@@ -33,10 +33,10 @@ class Table final : public host::Backend {
 
   Traits traits() const override;
   void recover(host::Host& host) override;
-  void prepare(host::Branch& branch, Callback<Vote> done) override;
-  void commit(host::Branch& branch, Task done) override;
-  void abort(host::Branch& branch, Task done) override;
-  void commit_one_phase(host::Branch& branch, Callback<Vote> done) override;
+  void prepare(host::Branch& branch) override;
+  void commit(host::Branch& branch) override;
+  void abort(host::Branch& branch) override;
+  void commit_one_phase(host::Branch& branch) override;
   void forget(host::Branch& branch) override;
 
  private:
@@ -51,7 +51,7 @@ class Table final : public host::Backend {
   /// Starts each of this store's keys, and is the topic of its records.
   std::string prefix_;
   Logging logging_;
-  LockManager* locks_ = nullptr;
+  host::Host* host_ = nullptr;
   std::size_t uncommitted_bytes_ = 0;
 };
 

@@ -1,0 +1,70 @@
+#include <assent/sim/disk.h>
+
+namespace assent::sim {
+namespace {
+
+class SimulatedDisk final : public wal::Disk {
+ public:
+  SimulatedDisk(World& world, Machine& machine, Storage& storage)
+      : world_{world}, machine_{machine}, storage_{storage} {}
+  SimulatedDisk(const SimulatedDisk&) = delete;
+  SimulatedDisk& operator=(const SimulatedDisk&) = delete;
+
+  ~SimulatedDisk() override {
+    if (unsynced_ != nullptr && storage_.keeps_unsynced) apply();
+  }
+
+  void write(const wal::Changes& changes, Task done) override {
+    unsynced_ = &changes;
+    machine_.schedule(world_.now() + world_.about(storage_.sync_time),
+                      lifetime_.guard([this, done = std::move(done)]() mutable {
+                        apply();
+                        ++storage_.syncs;
+                        done();
+                      }));
+  }
+
+  std::optional<std::string> get(std::string_view key) const override {
+    const auto found = storage_.rows.find(key);
+    if (found == storage_.rows.end()) return std::nullopt;
+    return found->second;
+  }
+
+  void scan(std::string_view start, std::string_view stop, wal::Visitor visit) const override {
+    auto row = storage_.rows.lower_bound(start);
+    while (row != storage_.rows.end() && row->first < stop && visit(row->first, row->second)) ++row;
+  }
+
+ private:
+  void apply() {
+    for (const auto& [key, value] : *std::exchange(unsynced_, nullptr)) {
+      if (value) {
+        storage_.rows[key] = *value;
+      } else {
+        storage_.rows.erase(key);
+      }
+    }
+  }
+
+  World& world_;
+  Machine& machine_;
+  Storage& storage_;
+  const wal::Changes* unsynced_ = nullptr;
+  io::Lifetime lifetime_;
+};
+
+}  // namespace
+
+std::size_t Storage::bytes_under(std::string_view prefix) const {
+  std::size_t bytes = 0;
+  for (auto row = rows.lower_bound(prefix); row != rows.end() && row->first.starts_with(prefix); ++row) {
+    bytes += row->first.size() + row->second.size();
+  }
+  return bytes;
+}
+
+std::unique_ptr<wal::Disk> open_disk(World& world, Machine& machine, Storage& storage) {
+  return std::make_unique<SimulatedDisk>(world, machine, storage);
+}
+
+}  // namespace assent::sim
