@@ -1,5 +1,6 @@
 #include <iostream>
 #include <list>
+#include <thread>
 
 #include "deployment.h"
 #include "no_op.h"
@@ -14,13 +15,16 @@ void enlist_both(TransactionBase& tx) {
 
 class Commit final : public Workload {
  public:
-  explicit Commit(Placement placement) : deployment_{placement, {}} {
+  explicit Commit(const WorkloadOptions& options) : deployment_{options, {}} {
     for (const std::string name : {"first", "second"}) {
       if (local::Cluster* const cluster = deployment_.cluster()) {
-        const auto command = cluster->aimed({local::sibling_program("assent-bench"), "participant", "--name", name});
+        const auto command =
+            cluster->aimed({local::sibling_program("assent-bench"), "participant", "--name", name,
+                            "--hides-gap", fmt::format("{}", options.hides_gap)});
         ask_commits(processes_.emplace_back(command));
       } else {
-        hosted_.push_back(client_.host(name, std::make_shared<NoOp>()));
+        hosted_.push_back(
+            client_.host(name, std::make_shared<NoOp>(), {.hides_gap = options.hides_gap}));
       }
     }
   }
@@ -33,9 +37,12 @@ class Commit final : public Workload {
   }
 
   void verify(std::int64_t operations) override {
+    while (!client_.transactions().empty())
+      std::this_thread::sleep_for(std::chrono::milliseconds{10});
     const auto check = [&](std::int64_t commits) {
       if (commits == operations) return;
-      throw std::runtime_error{fmt::format("a participant saw {} commits of {}", commits, operations)};
+      throw std::runtime_error{
+          fmt::format("a participant saw {} commits of {}", commits, operations)};
     };
     for (local::Process& process : processes_) check(ask_commits(process));
     for (const Hosted<NoOp>& resource : hosted_) check(resource->commits());
@@ -55,15 +62,15 @@ class Commit final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_commit(Placement placement) {
-  return std::make_unique<Commit>(placement);
+std::unique_ptr<Workload> make_commit(const WorkloadOptions& options) {
+  return std::make_unique<Commit>(options);
 }
 
-int run_participant(const std::string& name, const std::string& coordinator, const ClientOptions& options) {
-  Client client{coordinator, options};
-  const Hosted<NoOp> resource = client.host(name, std::make_shared<NoOp>());
-  for (std::string line; std::getline(std::cin, line);) std::cout << resource->commits() << '\n' << std::flush;
-  return EXIT_SUCCESS;
+void run_participant(const ParticipantOptions& options) {
+  Client client{options.coordinator, options.client};
+  const Hosted<NoOp> resource = client.host(options.name, std::make_shared<NoOp>(), options.host);
+  for (std::string line; std::getline(std::cin, line);)
+    std::cout << resource->commits() << '\n' << std::flush;
 }
 
 }  // namespace assent::bench

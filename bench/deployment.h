@@ -14,8 +14,8 @@ namespace assent::bench {
 /// A coordinator and stores, as processes or inside this one.
 class Deployment {
  public:
-  Deployment(Placement placement, const std::vector<std::string>& stores) {
-    if (placement == Placement::embedded) {
+  Deployment(const WorkloadOptions& options, const std::vector<std::string>& stores) {
+    if (options.is_embedded) {
       server_.emplace(scratch_ / "data", ServerOptions{.stores = stores});
     } else {
       cluster_.emplace(stores);

@@ -30,9 +30,10 @@ class Runner {
   /// Ends the timing of one operation, and says whether to start another.
   bool lap() {
     const Instant now = Clock::now();
-    if (last_) latencies_us_.push_back(std::chrono::duration<float, std::micro>{now - *last_}.count());
-    last_ = now;
-    return now < stop_;
+    if (last_)
+      latencies_us_.push_back(std::chrono::duration<float, std::micro>{now - *last_}.count());
+    // Each does at least one.
+    return !std::exchange(last_, now) || now < stop_;
   }
 
   Instant stop_;
@@ -44,20 +45,9 @@ class Runner {
 void run_threads(Workload& workload, std::vector<Runner>& runners) {
   std::vector<std::future<void>> threads;
   threads.reserve(runners.size());
-  for (Runner& runner : runners) threads.push_back(std::async(std::launch::async, [&] { runner.run(workload); }));
+  for (Runner& runner : runners)
+    threads.push_back(std::async(std::launch::async, [&] { runner.run(workload); }));
   for (auto& thread : threads) thread.get();
-}
-
-void run_coroutines(Workload& workload, std::vector<Runner>& runners) {
-  boost::asio::io_context context{1};
-  std::exception_ptr failure;
-  for (Runner& runner : runners) {
-    co_spawn(context, runner.async_run(workload), [&](const std::exception_ptr& thrown) {
-      if (thrown) failure = thrown;
-    });
-  }
-  context.run();
-  if (failure) std::rethrow_exception(failure);
 }
 
 double percentile(std::vector<float>& values, std::ptrdiff_t percent) {
@@ -69,12 +59,30 @@ double percentile(std::vector<float>& values, std::ptrdiff_t percent) {
 
 }  // namespace
 
+void run_coroutines(int count, absl::FunctionRef<Awaitable<>(int)> make) {
+  boost::asio::io_context context{1};
+  std::exception_ptr failure;
+  for (int number = 0; number < count; ++number) {
+    co_spawn(context, make(number), [&](const std::exception_ptr& thrown) {
+      if (thrown) failure = thrown;
+    });
+  }
+  context.run();
+  if (failure) std::rethrow_exception(failure);
+}
+
 Measurement measure(Workload& workload, const Load& load, Duration time) {
   const Instant start = Clock::now();
   std::vector<Runner> runners;
   runners.reserve(static_cast<std::size_t>(load.count));
   for (int i = 0; i < load.count; ++i) runners.emplace_back(start + time);
-  (load.style == Load::Style::clients ? run_threads : run_coroutines)(workload, runners);
+  if (load.style == Load::Style::clients) {
+    run_threads(workload, runners);
+  } else {
+    run_coroutines(load.count, [&](int number) {
+      return runners[static_cast<std::size_t>(number)].async_run(workload);
+    });
+  }
   const std::chrono::duration<double> elapsed = Clock::now() - start;
 
   std::vector<float> all;

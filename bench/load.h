@@ -31,6 +31,9 @@ struct Measurement {
 /// Runs operations back to back for `time`, and then lets those in flight finish.
 Measurement measure(Workload& workload, const Load& load, Duration time);
 
+/// Runs `make(0)` to `make(count - 1)` together on this thread, and throws what any of them throws.
+void run_coroutines(int count, absl::FunctionRef<Awaitable<>(int)> make);
+
 /// The round with the median rate.
 Measurement median(std::vector<Measurement> rounds);
 

@@ -1,24 +1,100 @@
 #include <CLI/CLI.hpp>
 
-#include "peer.h"
-#include "workload.h"
+#include <assent/logging.h>
+
+#include "rounds.h"
 
 namespace assent::bench {
+namespace {
+
+struct Flags {
+  Case what;
+  int in_flight = 0;
+  double seconds = 2;
+  int rounds = 3;
+  bool with_peer = false;
+  bool json = false;
+
+  Schedule schedule() const {
+    return {rounds, std::chrono::ceil<Duration>(std::chrono::duration<double>{seconds})};
+  }
+};
+
+void add_schedule(CLI::App& app, Flags& flags) {
+  app.add_option("--seconds", flags.seconds, "The length of a round")
+      ->check(CLI::Range(0.01, 3600.0));
+  app.add_option("--rounds", flags.rounds, "The median one is reported")
+      ->check(CLI::Range(1, 1000));
+}
+
+void run_workload(Flags flags) {
+  if (flags.in_flight > 0) flags.what.load = {Load::Style::in_flight, flags.in_flight};
+  std::optional<Bitronix> peer;
+  if (flags.with_peer) peer.emplace(flags.what.workload);
+  const Comparison result = compare(flags.what, flags.schedule(), peer ? &*peer : nullptr);
+  if (flags.json) return print_json(flags.what, result);
+  print_heading();
+  print_row(flags.what, result, std::nullopt);
+}
+
+CLI::App& add_workload(CLI::App& parent, Flags& flags, const std::string& name,
+                       const std::string& help) {
+  CLI::App& app = *parent.add_subcommand(name, help);
+  auto* const clients = app.add_option("--clients", flags.what.load.count, "Blocking threads")
+                            ->check(CLI::Range(1, 10'000));
+  app.add_option("--in-flight", flags.in_flight, "Coroutines")
+      ->check(CLI::Range(1, 200'000))
+      ->excludes(clients);
+  app.add_flag("--embedded", flags.what.options.is_embedded, "Run everything in this process");
+  app.add_flag("--peer", flags.with_peer, "Alternate rounds with Bitronix");
+  app.add_flag("--json", flags.json, "Print one line of JSON");
+  add_schedule(app, flags);
+  return *app.callback([&flags, name] {
+    flags.what.workload = name;
+    run_workload(flags);
+  });
+}
+
 int run(int argc, char** argv) {
-  CLI::App app;
-  std::string workload, name, coordinator; ClientOptions client; int clients = 1, in_flight = 0; bool embedded = false, peer=false; double seconds = 3;
-  app.add_option("workload", workload); app.add_option("--name", name); app.add_option("--coordinator", coordinator); app.add_option("--token-file", client.token_file);
-  app.add_option("--clients", clients); app.add_option("--in-flight", in_flight); app.add_flag("--embedded", embedded); app.add_flag("--peer", peer); app.add_option("--seconds", seconds);
+  CLI::App app{"Times Assent with its default settings. Data goes under $TMPDIR.", "assent-bench"};
+  app.option_defaults()->always_capture_default();
+  app.require_subcommand(1);
+  Flags flags;
+
+  add_workload(app, flags, "commit", "Two participants that only vote yes")
+      .add_flag("--hides-gap", flags.what.options.hides_gap,
+                "Let phase two finish after the reply");
+  add_workload(app, flags, "transfer", "Update a row in each of two stores")
+      .add_option("--rows", flags.what.options.rows, "In each store")
+      ->check(CLI::Range(1, 100'000'000));
+  add_schedule(*app.add_subcommand("targets", "Every target, beside its peer")->callback([&] {
+    run_targets(flags.schedule());
+  }),
+               flags);
+  app.add_subcommand("growth", "Memory and time as the work grows")->callback(run_growth);
+
+  ParticipantOptions participant;
+  CLI::App& child = *app.add_subcommand("participant")->group("")->callback([&] {
+    run_participant(participant);
+  });
+  child.add_option("--name", participant.name);
+  child.add_option("--coordinator", participant.coordinator);
+  child.add_option("--token-file", participant.client.token_file);
+  child.add_option("--hides-gap", participant.host.hides_gap);
+
+  logging::set_level(logging::Level::error);
   CLI11_PARSE(app, argc, argv);
-  if (workload == "participant") return run_participant(name, coordinator, client);
-  auto time = std::chrono::milliseconds{int(seconds*1000)};
-  if (peer) { Bitronix b{workload}; for (int c : {1,1,4,16,16,64,64}) { auto m = b.measure(c, time); fmt::print("{} {:.0f}/s p50 {:.0f} p99 {:.0f}\n", c, m.per_second, m.p50_us, m.p99_us);} return 0; }
-  auto pl = embedded ? Placement::embedded : Placement::separate_processes;
-  auto w = workload == "commit" ? make_commit(pl) : make_transfer(pl, 100000);
-  auto m = measure(*w, in_flight ? Load{Load::Style::in_flight, in_flight} : Load{Load::Style::clients, clients}, time);
-  w->verify(m.operations);
-  fmt::print("{:.0f}/s p50 {:.0f} p99 {:.0f}\n", m.per_second, m.p50_us, m.p99_us);
-  return 0;
+  return EXIT_SUCCESS;
 }
+
+}  // namespace
+}  // namespace assent::bench
+
+int main(int argc, char** argv) {
+  try {
+    return assent::bench::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "assent-bench: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
 }
-int main(int argc, char** argv) { try { return assent::bench::run(argc, argv);} catch (const std::exception& e) { puts(e.what()); return 1; } }

@@ -8,7 +8,7 @@
 namespace assent::bench {
 
 /// Votes yes, and counts its commits.
-class NoOp final : public Resource {
+class NoOp : public Resource {
  public:
   Vote prepare(TxId /*tx*/) override { return Vote::yes; }
   void commit(TxId /*tx*/) override { commits_.fetch_add(1, std::memory_order_relaxed); }

@@ -5,7 +5,8 @@
 namespace assent::bench {
 
 Bitronix::Bitronix(const std::string& workload)
-    : process_{{"bash", local::sibling_program("peers/bitronix.sh"), workload, scratch_.path()}, scratch_ / "log"} {
+    : process_{{"bash", local::sibling_program("peers/bitronix.sh"), workload, scratch_.path()},
+               scratch_ / "log"} {
   measure(16, std::chrono::seconds{15});
 }
 
@@ -15,10 +16,13 @@ Bitronix::~Bitronix() {
 }
 
 Measurement Bitronix::measure(int clients, Duration time) {
-  process_.write(fmt::format("{} {}\n", clients, std::chrono::ceil<std::chrono::milliseconds>(time).count()));
+  if (clients > most_clients) throw std::runtime_error{"Bitronix is set up for at most 64 clients"};
+  process_.write(
+      fmt::format("{} {}\n", clients, std::chrono::ceil<std::chrono::milliseconds>(time).count()));
   Measurement result;
   std::istringstream line{process_.read_line(time + std::chrono::minutes{2}).value_or("")};
-  if (line >> result.operations >> result.per_second >> result.p50_us >> result.p99_us) return result;
+  if (line >> result.operations >> result.per_second >> result.p50_us >> result.p99_us)
+    return result;
   throw std::runtime_error{"Bitronix did not run; `./dev bench` installs it. It said: " +
                            local::read_file(scratch_ / "log")};
 }

@@ -11,6 +11,8 @@ namespace assent::bench {
 /// Bitronix, in a JVM that stays warm between rounds.
 class Bitronix {
  public:
+  static constexpr int most_clients = 64;
+
   /// Returns once it has warmed up.
   explicit Bitronix(const std::string& workload);
   Bitronix(const Bitronix&) = delete;

@@ -11,7 +11,19 @@ namespace assent::bench {
 
 using Random = std::minstd_rand;
 
-enum class Placement : std::uint8_t { separate_processes, embedded };
+struct WorkloadOptions {
+  /// Otherwise the coordinator and each participant is a process of its own.
+  bool is_embedded = false;
+  bool hides_gap = false;
+  int rows = 100'000;
+};
+
+struct ParticipantOptions {
+  std::string name;
+  std::string coordinator;
+  ClientOptions client;
+  HostOptions host;
+};
 
 /// Servers with default settings, and one operation to time against them.
 class Workload {
@@ -22,16 +34,19 @@ class Workload {
   virtual Awaitable<> async_run(Random& random) = 0;
 
   /// Throws unless the servers show that exactly `operations` took effect.
-  virtual void verify(std::int64_t operations) = 0;
+  virtual void verify(std::int64_t /*operations*/) {}
+
+  /// Of the server that holds the data, if it is a process of its own.
+  virtual double resident_mb() { return 0; }
 };
 
 /// Two participants that do nothing but vote yes.
-std::unique_ptr<Workload> make_commit(Placement placement);
+std::unique_ptr<Workload> make_commit(const WorkloadOptions& options);
 
 /// The body of one such participant's process.
-int run_participant(const std::string& name, const std::string& coordinator, const ClientOptions& options);
+void run_participant(const ParticipantOptions& options);
 
-/// Moves 1 between random rows, out of `rows`, of two stores.
-std::unique_ptr<Workload> make_transfer(Placement placement, int rows);
+/// Moves 1 between random rows of two stores.
+std::unique_ptr<Workload> make_transfer(const WorkloadOptions& options);
 
 }  // namespace assent::bench

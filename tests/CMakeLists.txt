@@ -22,13 +22,14 @@ function(assent_tests folder label)
   add_executable(${folder}-tests ${ARGN})
   target_link_libraries(${folder}-tests PRIVATE test_support)
   target_precompile_headers(${folder}-tests REUSE_FROM test_support)
-  target_compile_definitions(${folder}-tests PRIVATE IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
-  gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
+  gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})
 endfunction()
 
 assent_tests(unit single-threaded
   codec_test.cpp idl_test.cpp lock_test.cpp log_test.cpp retry_test.cpp text_test.cpp)
 target_sources(unit-tests PRIVATE assent.json)
+set_source_files_properties(unit/idl_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
 
 assent_tests(simulated single-threaded
   commit_test.cpp crash_test.cpp field_faults_test.cpp joining_test.cpp outcome_test.cpp
@@ -38,6 +39,11 @@ assent_tests(threaded threaded
   coroutine_test.cpp disk_test.cpp resource_test.cpp scope_test.cpp store_test.cpp)
 
 assent_tests(processes threaded faults_test.cpp shell_test.cpp wire_test.cpp)
-add_dependencies(processes-tests assent)
+add_library(fake_clock MODULE support/fake_clock.cpp)
+# It is called before a sanitizer has set itself up.
+set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+add_dependencies(processes-tests assent fake_clock)
+set_source_files_properties(processes/faults_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS FAKE_CLOCK="$<TARGET_FILE:fake_clock>")
 
 add_test(NAME Demo COMMAND assent demo)

@@ -1,6 +1,8 @@
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
+#include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
 #include <assent/limits.h>
@@ -8,14 +10,24 @@
 
 namespace assent::text {
 
+bool is_utf8(std::string_view bytes) {
+  return boost::locale::conv::utf_to_utf<char>(bytes.begin(), bytes.end()) == bytes;
+}
+
+std::string escaped(std::string_view bytes) {
+  const absl::string_view view{bytes.data(), bytes.size()};
+  return absl::StrReplaceAll(
+      is_utf8(bytes) ? absl::Utf8SafeCHexEscape(view) : absl::CHexEscape(view), {{R"(\')", "'"}});
+}
+
 std::string quoted(std::string_view bytes) {
   constexpr std::size_t longest = 100;
-  return fmt::format("{:?}{}", bytes.substr(0, longest), bytes.size() > longest ? "..." : "");
+  return fmt::format("\"{}\"{}", escaped(bytes.substr(0, longest)),
+                     bytes.size() > longest ? "..." : "");
 }
 
 std::string printable(std::string_view bytes) {
-  const std::string escaped = fmt::format("{:?}", bytes.substr(0, limits::reason_bytes));
-  return absl::StrReplaceAll(escaped.substr(1, escaped.size() - 2),
+  return absl::StrReplaceAll(escaped(bytes.substr(0, limits::reason_bytes)),
                              {{R"(\\)", R"(\)"}, {R"(\")", R"(")"}});
 }
 

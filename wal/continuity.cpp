@@ -1,7 +1,6 @@
 #include "continuity.h"
 
 #include <fcntl.h>
-
 #include <stdexcept>
 
 #include <assent/wal/disk.h>

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <cerrno>
+#include <fcntl.h>
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <sys/file.h>
 #include <system_error>
+#include <unistd.h>
 
 namespace assent::wal {
 

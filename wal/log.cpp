@@ -22,9 +22,10 @@ const Disk& check_format(const Disk& disk) {
   const auto stored = disk.get(header_key);
   const std::int32_t found = stored ? read_stored<Header>(*stored).format : Log::format;
   if (found != Log::format) {
-    raise(fail(ErrorKind::invalid,
-               "the data directory is in format {}, and this release reads format {}; upgrade Assent",
-               found, Log::format));
+    raise(
+        fail(ErrorKind::invalid,
+             "the data directory is in format {}, and this release reads format {}; upgrade Assent",
+             found, Log::format));
   }
   return disk;
 }

@@ -57,7 +57,8 @@ class SimulatedDisk final : public wal::Disk {
 
 std::size_t Storage::bytes_under(std::string_view prefix) const {
   std::size_t bytes = 0;
-  for (auto row = rows.lower_bound(prefix); row != rows.end() && row->first.starts_with(prefix); ++row) {
+  for (auto row = rows.lower_bound(prefix); row != rows.end() && row->first.starts_with(prefix);
+       ++row) {
     bytes += row->first.size() + row->second.size();
   }
   return bytes;

@@ -54,7 +54,10 @@ class Network::Socket final : public io::Stream {
 class Network::Port final : public io::Listener {
  public:
   Port(Network& network, Machine& machine, io::Address address, io::Loop::Acceptor accept)
-      : machine{machine}, accept{std::move(accept)}, network_{network}, address_{std::move(address)} {
+      : machine{machine},
+        accept{std::move(accept)},
+        network_{network},
+        address_{std::move(address)} {
     network_.ports_[to_string(address_)] = this;
   }
   Port(const Port&) = delete;
@@ -71,22 +74,24 @@ class Network::Port final : public io::Listener {
   io::Address address_;
 };
 
-void Network::dial(Machine& from, const io::Address& address, Callback<std::unique_ptr<io::Stream>> done) {
-  from.schedule(world_.now() + world_.about(latency), [this, &from, address, done = std::move(done)]() mutable {
-    const auto port = ports_.find(to_string(address));
-    if (port == ports_.end() || blocked_.contains({from.name(), address.host}) ||
-        blocked_.contains({address.host, from.name()})) {
-      return done(Failure{ErrorKind::unavailable, "Connection refused"});
-    }
-    const auto near = std::make_shared<End>(from);
-    const auto far = std::make_shared<End>(port->second->machine);
-    near->other = far;
-    far->other = near;
-    std::erase_if(ends_, [](const auto& end) { return end.expired(); });
-    ends_.insert(ends_.end(), {near, far});
-    port->second->accept(std::make_unique<Socket>(*this, far));
-    done(std::unique_ptr<io::Stream>{std::make_unique<Socket>(*this, near)});
-  });
+void Network::dial(Machine& from, const io::Address& address,
+                   Callback<std::unique_ptr<io::Stream>> done) {
+  from.schedule(world_.now() + world_.about(latency),
+                [this, &from, address, done = std::move(done)]() mutable {
+                  const auto port = ports_.find(to_string(address));
+                  if (port == ports_.end() || blocked_.contains({from.name(), address.host}) ||
+                      blocked_.contains({address.host, from.name()})) {
+                    return done(Failure{ErrorKind::unavailable, "Connection refused"});
+                  }
+                  const auto near = std::make_shared<End>(from);
+                  const auto far = std::make_shared<End>(port->second->machine);
+                  near->other = far;
+                  far->other = near;
+                  std::erase_if(ends_, [](const auto& end) { return end.expired(); });
+                  ends_.insert(ends_.end(), {near, far});
+                  port->second->accept(std::make_unique<Socket>(*this, far));
+                  done(std::unique_ptr<io::Stream>{std::make_unique<Socket>(*this, near)});
+                });
 }
 
 std::unique_ptr<io::Listener> Network::listen(Machine& machine, const io::Address& address,

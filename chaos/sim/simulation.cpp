@@ -25,7 +25,8 @@ Simulation::~Simulation() {
   for (const auto& [name, party] : parties_) crash(name);
 }
 
-void Simulation::add_application(const std::string& name, std::function<void(client::Agent&)> on_start) {
+void Simulation::add_application(const std::string& name,
+                                 std::function<void(client::Agent&)> on_start) {
   parties_[name].is_application = true;
   parties_[name].on_start = std::move(on_start);
   restart(name);
@@ -34,7 +35,8 @@ void Simulation::add_application(const std::string& name, std::function<void(cli
 
 std::size_t Simulation::open_branches() const {
   std::size_t count = 0;
-  for (const auto& [name, party] : parties_) count += party.node ? party.stores->open_branches() : 0;
+  for (const auto& [name, party] : parties_)
+    count += party.node ? party.stores->open_branches() : 0;
   return count;
 }
 

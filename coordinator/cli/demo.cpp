@@ -1,9 +1,8 @@
-#include <unistd.h>
-
 #include <atomic>
 #include <mutex>
 #include <random>
 #include <thread>
+#include <unistd.h>
 
 #include <assent/local/cluster.h>
 #include <assent/store.h>
@@ -25,7 +24,8 @@ constexpr ScopeOptions brisk{.retries = 100, .retry_delay = 100ms};
 
 template <class... Args>
 void say(fmt::format_string<Args...> format, Args&&... args) {
-  fmt::print("{}{}\n", isatty(STDOUT_FILENO) != 0 ? "\r\033[K" : "", fmt::format(format, std::forward<Args>(args)...));
+  fmt::print("{}{}\n", isatty(STDOUT_FILENO) != 0 ? "\r\033[K" : "",
+             fmt::format(format, std::forward<Args>(args)...));
   std::fflush(stdout);
 }
 
@@ -72,7 +72,8 @@ class Bank {
   void run_teller(int teller, const std::stop_token& stop) {
     std::minstd_rand random{static_cast<unsigned>(teller + 1)};
     try {
-      while (!stop.stop_requested()) client_.atomically([&](Transaction& tx) { transfer(tx, teller, random); }, brisk);
+      while (!stop.stop_requested())
+        client_.atomically([&](Transaction& tx) { transfer(tx, teller, random); }, brisk);
     } catch (const Error& error) {
       say("  a teller gave up: {}", error.what());
       ++failures_;
@@ -88,11 +89,13 @@ class Bank {
     const std::int64_t in_east = sum(tx, east_, "count");
     const std::int64_t in_west = sum(tx, west_, "count");
     tx.commit();
-    for (int tries = 0; tries < 100 && !client_.transactions().empty(); ++tries) std::this_thread::sleep_for(50ms);
+    for (int tries = 0; tries < 100 && !client_.transactions().empty(); ++tries)
+      std::this_thread::sleep_for(50ms);
 
     bool passed = true;
     const auto check = [&](std::string_view what, std::int64_t found, std::int64_t expected) {
-      say("  {:<36}{:>8}   {}", what, found, found == expected ? "ok" : fmt::format("WRONG: expected {}", expected));
+      say("  {:<36}{:>8}   {}", what, found,
+          found == expected ? "ok" : fmt::format("WRONG: expected {}", expected));
       passed = passed && found == expected;
     };
     check("money in both stores", money, 2 * opening_balance * accounts);
@@ -109,7 +112,8 @@ class Bank {
 
   static std::int64_t sum(Transaction& tx, const Store& store, const std::string& folder) {
     std::int64_t total = 0;
-    for (const Row& row : store.scan(tx, folder + "/", folder + "0")) total += std::stoll(row.value);
+    for (const Row& row : store.scan(tx, folder + "/", folder + "0"))
+      total += std::stoll(row.value);
     return total;
   }
 
@@ -151,7 +155,8 @@ bool watch(const Bank& bank, const StopSignals& signals, std::chrono::millisecon
     const std::int64_t before = bank.committed();
     if (signals.arrives_within(tick)) return false;
     if (isatty(STDOUT_FILENO) == 0) continue;
-    fmt::print("\r\033[K  {} committed, {} a second", bank.committed(), (bank.committed() - before) * (1s / tick));
+    fmt::print("\r\033[K  {} committed, {} a second", bank.committed(),
+               (bank.committed() - before) * (1s / tick));
     std::fflush(stdout);
   }
   return true;
@@ -160,7 +165,8 @@ bool watch(const Bank& bank, const StopSignals& signals, std::chrono::millisecon
 bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const StopSignals& signals) {
   std::vector<std::jthread> threads;
   for (int teller = 0; teller < tellers; ++teller) {
-    threads.emplace_back([&bank, teller](const std::stop_token& stop) { bank.run_teller(teller, stop); });
+    threads.emplace_back(
+        [&bank, teller](const std::stop_token& stop) { bank.run_teller(teller, stop); });
   }
   if (!watch(bank, signals, 1s)) return false;
   for (const std::string member : {"east", "west", local::Cluster::coordinator}) {
@@ -169,7 +175,8 @@ bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const StopSignals& s
     const bool goes_on = watch(bank, signals, 300ms);
     cluster.start(member);
     if (!goes_on || !watch(bank, signals, 1200ms)) return false;
-    say("  restarted; {} transfers so far, and about {} runs aborted and retried", bank.committed(), bank.aborted());
+    say("  restarted; {} transfers so far, and about {} runs aborted and retried", bank.committed(),
+        bank.aborted());
   }
   return true;
 }
@@ -181,7 +188,8 @@ int demo() {
   say("1. Starting a coordinator and two stores, each a process of its own");
   local::Cluster cluster{{"east", "west"}, {}, std::filesystem::read_symlink("/proc/self/exe")};
   for (const std::string member : {local::Cluster::coordinator, "east", "west"}) {
-    say("  {:<12} pid {}, on {}", member, cluster.process(member).pid(), cluster.port(member).address());
+    say("  {:<12} pid {}, on {}", member, cluster.process(member).pid(),
+        cluster.port(member).address());
   }
   Client client = cluster.client();
   Bank bank{client};

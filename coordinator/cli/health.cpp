@@ -14,9 +14,11 @@ namespace http = boost::beast::http;
 class HealthServer::Exchange final : private io::Stream::Observer {
  public:
   Exchange(HealthServer& server, std::unique_ptr<io::Stream> stream)
-      : stream_{std::move(stream)}, end_{*server.loop_, [this, &server] {
-                                           server.exchanges_.remove_if([this](const Exchange& other) { return &other == this; });
-                                         }} {
+      : stream_{std::move(stream)},
+        end_{
+            *server.loop_, [this, &server] {
+              server.exchanges_.remove_if([this](const Exchange& other) { return &other == this; });
+            }} {
     end_.after(std::chrono::seconds{5});
     stream_->start(*this);
   }
@@ -30,7 +32,8 @@ class HealthServer::Exchange final : private io::Stream::Observer {
 
     std::string_view status = parser_.get().target() == "/healthz" ? "200 OK" : "404 Not Found";
     if (error) status = "400 Bad Request";
-    std::string response = fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status);
+    std::string response =
+        fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status);
     stream_->write(response);
     end_.soon();
   }
@@ -46,7 +49,8 @@ class HealthServer::Exchange final : private io::Stream::Observer {
 
 HealthServer::HealthServer(const io::Address& address) : loop_{io::start_loop("assent-http")} {
   io::run_on(*loop_, [&] {
-    listener_ = loop_->listen(address, [this](auto stream) { exchanges_.emplace_back(*this, std::move(stream)); });
+    listener_ = loop_->listen(
+        address, [this](auto stream) { exchanges_.emplace_back(*this, std::move(stream)); });
   });
 }
 

@@ -29,12 +29,15 @@ ScopeOptions parse_begin(std::span<const std::string> arguments) {
       options.timeout = value_or_raise(text::parse_duration(*++argument));
     } else if (word.starts_with(timeout_equals)) {
       options.timeout = value_or_raise(text::parse_duration(word.substr(timeout_equals.size())));
-    } else if (!options.isolation &&
-               boost::describe::enum_from_string(absl::StrReplaceAll(word, {{"-", "_"}}).c_str(), level)) {
+    } else if (!options.isolation && boost::describe::enum_from_string(
+                                         absl::StrReplaceAll(word, {{"-", "_"}}).c_str(), level)) {
       options.isolation = level;
     } else {
-      refuse("begin takes one of read-committed, repeatable-read and serializable, and --timeout with a "
-             "duration; not {}", text::quoted(*argument));
+      refuse(
+          "begin takes one of read-committed, repeatable-read and serializable, and --timeout with "
+          "a "
+          "duration; not {}",
+          text::quoted(*argument));
     }
   }
   return options;
@@ -53,14 +56,16 @@ struct Interpreter::Command {
 
 std::span<const Interpreter::Command> Interpreter::commands() {
   static constexpr std::array<Command, 9> table{{
-      {"begin", "[LEVEL] [--timeout 5s]", "read-committed, repeatable-read or serializable", 0, 3, &Interpreter::begin},
+      {"begin", "[LEVEL] [--timeout 5s]", "read-committed, repeatable-read or serializable", 0, 3,
+       &Interpreter::begin},
       {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
       {"abort", "", "undo the transaction's work", 0, 0, &Interpreter::abort},
       {"get", "STORE KEY [--for-update]", "read a value", 2, 3, &Interpreter::get},
       {"put", "STORE KEY VALUE", "write a value", 3, 3, &Interpreter::put},
       {"delete", "STORE KEY", "delete a key", 2, 2, &Interpreter::remove},
       {"add", "STORE KEY N", "add to a number; a missing key is 0", 3, 3, &Interpreter::add},
-      {"scan", "STORE FROM TO", "read a range, TO excluded; '' is no bound", 3, 3, &Interpreter::scan},
+      {"scan", "STORE FROM TO", "read a range, TO excluded; '' is no bound", 3, 3,
+       &Interpreter::scan},
       {"outcome", "ID", "ask how a transaction ended", 1, 1, &Interpreter::outcome},
   }};
   return table;
@@ -69,7 +74,8 @@ std::span<const Interpreter::Command> Interpreter::commands() {
 std::string Interpreter::help() {
   std::string text;
   for (const Command& command : commands()) {
-    text += fmt::format("{:<32}{}\n", fmt::format("{} {}", command.name, command.usage), command.summary);
+    text += fmt::format("{:<32}{}\n", fmt::format("{} {}", command.name, command.usage),
+                        command.summary);
   }
   return text + "Outside begin, each command is its own transaction. Quote as in a Unix shell.";
 }
@@ -89,7 +95,8 @@ std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
 Answer Interpreter::dispatch(std::vector<std::string> words) {
   const std::string name = absl::AsciiStrToLower(words.front());
   const auto command = std::ranges::find(commands(), name, &Command::name);
-  if (command == commands().end()) refuse("there is no command {}; try help", text::quoted(words.front()));
+  if (command == commands().end())
+    refuse("there is no command {}; try help", text::quoted(words.front()));
 
   const Arguments arguments = Arguments{words}.subspan(1);
   if (arguments.size() < command->fewest || arguments.size() > command->most) {
@@ -100,7 +107,8 @@ Answer Interpreter::dispatch(std::vector<std::string> words) {
 
 void Interpreter::check_not_failed() const {
   if (!failure_) return;
-  raise(fail(ErrorKind::aborted, "the transaction has failed, and only abort or commit ends it: {}", *failure_));
+  raise(fail(ErrorKind::aborted, "the transaction has failed, and only abort or commit ends it: {}",
+             *failure_));
 }
 
 template <class Operation>

@@ -11,36 +11,46 @@
 namespace assent::cli {
 namespace {
 
-void add_duration(CLI::App& app, const std::string& flag, Duration& value, const std::string& help) {
+void add_duration(CLI::App& app, const std::string& flag, Duration& value,
+                  const std::string& help) {
   const auto parse = [&value, flag](const std::string& given) {
     const Result<Duration> parsed = text::parse_duration(given);
     if (!parsed) throw CLI::ValidationError{flag, parsed.failure().message};
     value = *parsed;
   };
-  app.add_option_function<std::string>(flag, parse, help)->type_name("DURATION")->default_str(text::duration(value));
+  app.add_option_function<std::string>(flag, parse, help)
+      ->type_name("DURATION")
+      ->default_str(text::duration(value));
 }
 
 void add_token_file(CLI::App& app, std::filesystem::path& file) {
-  app.add_option("--token-file", file, "The shared secret [$ASSENT_TOKEN_FILE, or ~/.config/assent/token]")
+  app.add_option("--token-file", file,
+                 "The shared secret [$ASSENT_TOKEN_FILE, or ~/.config/assent/token]")
       ->type_name("FILE")
       ->default_str("");
 }
 
 void add_coordinator(CLI::App& app, std::string& addresses) {
-  app.add_option("--coordinator", addresses, "HOST:PORT, or several with commas between")->type_name("ADDRESSES");
+  app.add_option("--coordinator", addresses, "HOST:PORT, or several with commas between")
+      ->type_name("ADDRESSES");
 }
 
-void add_server_flags(CLI::App& app, std::string& listen, std::size_t& max_open, std::filesystem::path& token_file) {
-  app.add_option("--listen", listen, "Where to accept connections; port 0 picks one")->type_name("HOST:PORT");
+void add_server_flags(CLI::App& app, std::string& listen, std::size_t& max_open,
+                      std::filesystem::path& token_file) {
+  app.add_option("--listen", listen, "Where to accept connections; port 0 picks one")
+      ->type_name("HOST:PORT");
   app.add_option("--max-open", max_open, "The most transactions that may be open")
       ->type_name("N")
       ->check(CLI::Range(std::size_t{1}, limits::open_transactions));
   add_token_file(app, token_file);
 
   using logging::Level;
-  static const std::map<std::string, Level> levels{
-      {"debug", Level::debug}, {"info", Level::info}, {"warning", Level::warning}, {"error", Level::error}};
-  app.add_option_function<std::string>("--log-level", [](const auto& name) { logging::set_level(levels.at(name)); })
+  static const std::map<std::string, Level> levels{{"debug", Level::debug},
+                                                   {"info", Level::info},
+                                                   {"warning", Level::warning},
+                                                   {"error", Level::error}};
+  app.add_option_function<std::string>(
+         "--log-level", [](const auto& name) { logging::set_level(levels.at(name)); })
       ->transform(CLI::IsMember(levels, CLI::ignore_case))
       ->type_name("LEVEL")
       ->default_str("info");
@@ -61,15 +71,20 @@ CLI::App& add_serve(CLI::App& parent, ServeOptions& options) {
       ->type_name("NAME")
       ->default_str("");
   add_duration(app, "--vote-timeout", server.vote_timeout, "How long a participant has to vote");
-  add_duration(app, "--outcome-retention", server.outcome_retention, "How long outcomes can be asked for");
+  add_duration(app, "--outcome-retention", server.outcome_retention,
+               "How long outcomes can be asked for");
   add_server_flags(app, server.listen, server.max_open, server.token_file);
   return app;
 }
 
 CLI::App& add_store(CLI::App& parent, StoreServerOptions& options) {
   CLI::App& app = *parent.add_subcommand("store", "Run a key-value store");
-  app.add_option("--name", options.name, "What transactions call it")->type_name("NAME")->required();
-  app.add_option("--data", options.data, "The data directory [assent-store-NAME]")->type_name("DIR")->default_str("");
+  app.add_option("--name", options.name, "What transactions call it")
+      ->type_name("NAME")
+      ->required();
+  app.add_option("--data", options.data, "The data directory [assent-store-NAME]")
+      ->type_name("DIR")
+      ->default_str("");
   app.add_option("--advertise", options.advertise, "Where clients should dial, if not --listen")
       ->type_name("HOST:PORT");
   add_coordinator(app, options.coordinator);
@@ -78,7 +93,8 @@ CLI::App& add_store(CLI::App& parent, StoreServerOptions& options) {
 }
 
 int run(int argc, char** argv) {
-  CLI::App app{"Assent commits one transaction across services, all or nothing, through crashes.", "assent"};
+  CLI::App app{"Assent commits one transaction across services, all or nothing, through crashes.",
+               "assent"};
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", "assent " ASSENT_VERSION);
 
@@ -86,11 +102,15 @@ int run(int argc, char** argv) {
   StoreServerOptions store_options;
   ToolOptions tool_options;
   std::filesystem::path script;
-  const CLI::App& demo_app = *app.add_subcommand("demo", "Run transfers across two stores, kill everything, and audit");
+  const CLI::App& demo_app =
+      *app.add_subcommand("demo", "Run transfers across two stores, kill everything, and audit");
   const CLI::App& serve_app = add_serve(app, serve_options);
   const CLI::App& store_app = add_store(app, store_options);
-  CLI::App& shell_app = *app.add_subcommand("shell", "Run commands from a file, or from standard input");
-  shell_app.add_option("file", script, "Stops at its first failure")->type_name("FILE")->default_str("");
+  CLI::App& shell_app =
+      *app.add_subcommand("shell", "Run commands from a file, or from standard input");
+  shell_app.add_option("file", script, "Stops at its first failure")
+      ->type_name("FILE")
+      ->default_str("");
   add_tool_flags(shell_app, tool_options);
   CLI::App& tx_app = *app.add_subcommand("tx", "Look at transactions")->require_subcommand(1);
   CLI::App& list_app = *tx_app.add_subcommand("list", "List unfinished transactions");

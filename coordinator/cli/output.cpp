@@ -4,7 +4,6 @@
 #include <absl/strings/str_replace.h>
 #include <boost/describe/enum_to_string.hpp>
 #include <boost/json.hpp>
-#include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
 #include <assent/text.h>
@@ -21,24 +20,22 @@ std::string name_of(Enum value) {
   return absl::StrReplaceAll(boost::describe::enum_to_string(value, ""), {{"_", "-"}});
 }
 
-std::string valid_utf8(const std::string& bytes) {
-  return boost::locale::conv::utf_to_utf<char>(bytes);
-}
-
 /// A JSON string cannot hold bytes that are not UTF-8.
 json::value from_bytes(const std::string& bytes) {
-  if (valid_utf8(bytes) == bytes) return json::string{bytes};
+  if (text::is_utf8(bytes)) return json::string{bytes};
   return json::object{{"base64", absl::Base64Escape(bytes)}};
 }
 
 }  // namespace
 
 std::string as_text(const Answer& answer) {
-  if (const auto* value = std::get_if<Store::Value>(&answer)) return *value ? quote_word(**value) : "(missing)";
+  if (const auto* value = std::get_if<Store::Value>(&answer))
+    return *value ? quote_word(**value) : "(missing)";
   if (const auto* outcome = std::get_if<Outcome>(&answer)) return name_of(*outcome);
   if (const auto* rows = std::get_if<Store::Rows>(&answer)) {
     std::string text;
-    for (const Row& row : *rows) text += fmt::format("{} {}\n", quote_word(row.key), quote_word(row.value));
+    for (const Row& row : *rows)
+      text += fmt::format("{} {}\n", quote_word(row.key), quote_word(row.value));
     return text + fmt::format("({} {})", rows->size(), rows->size() == 1 ? "row" : "rows");
   }
   return "ok";
@@ -58,8 +55,8 @@ std::string as_text(const std::vector<TxSummary>& transactions) {
   };
   std::string text = line("ID", "STATE", "AGE", "PARTICIPANTS", "WAITING FOR");
   for (const TxSummary& tx : transactions) {
-    text += '\n' + line(to_string(tx.tx), name_of(tx.phase), text::duration(tx.age), names(tx.participants),
-                        names(tx.waiting_for));
+    text += '\n' + line(to_string(tx.tx), name_of(tx.phase), text::duration(tx.age),
+                        names(tx.participants), names(tx.waiting_for));
   }
   return text;
 }
@@ -68,14 +65,15 @@ std::string as_json(const Result<Answer>& answer) {
   json::object object{{"ok", static_cast<bool>(answer)}};
   if (!answer) {
     object["error"] = name_of(answer.failure().kind);
-    object["message"] = valid_utf8(answer.failure().message);
+    object["message"] = text::printable(answer.failure().message);
   } else if (const auto* value = std::get_if<Store::Value>(&*answer)) {
     object["value"] = *value ? from_bytes(**value) : json::value{};
   } else if (const auto* outcome = std::get_if<Outcome>(&*answer)) {
     object["outcome"] = name_of(*outcome);
   } else if (const auto* rows = std::get_if<Store::Rows>(&*answer)) {
     json::array& list = object["rows"].emplace_array();
-    for (const Row& row : *rows) list.push_back(json::array{from_bytes(row.key), from_bytes(row.value)});
+    for (const Row& row : *rows)
+      list.push_back(json::array{from_bytes(row.key), from_bytes(row.value)});
   }
   return json::serialize(object);
 }

@@ -1,6 +1,5 @@
-#include <sys/resource.h>
-
 #include <optional>
+#include <sys/resource.h>
 
 #include <assent/logging.h>
 #include <assent/text.h>
@@ -20,9 +19,10 @@ void allow_many_connections() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void run_until_signalled(const StopSignals& signals, const std::string& what, const std::string& address,
-                         const std::filesystem::path& data) {
-  logging::info("{} is listening on {}, with its data in {}", what, address, text::quoted(data.string()));
+void run_until_signalled(const StopSignals& signals, const std::string& what,
+                         const std::string& address, const std::filesystem::path& data) {
+  logging::info("{} is listening on {}, with its data in {}", what, address,
+                text::quoted(data.string()));
   signals.wait();
   logging::info("draining");
 }
@@ -44,7 +44,8 @@ int store(StoreServerOptions options) {
   allow_many_connections();
   if (options.data.empty()) options.data = "assent-store-" + options.name;
   const StoreServer server{options};
-  run_until_signalled(signals, fmt::format("the store \"{}\"", options.name), server.address(), options.data);
+  run_until_signalled(signals, fmt::format("the store \"{}\"", options.name), server.address(),
+                      options.data);
   return EXIT_SUCCESS;
 }
 

@@ -1,10 +1,9 @@
-#include <editline/readline.h>
-#include <unistd.h>
-
 #include <clocale>
 #include <cstring>
+#include <editline/readline.h>
 #include <fstream>
 #include <iostream>
+#include <unistd.h>
 
 #include <absl/strings/ascii.h>
 
@@ -24,7 +23,8 @@ std::optional<std::string> read_line(std::istream& in) {
   std::string line;
   for (char next = 0; in.get(next) && next != '\n';) {
     line += next;
-    if (line.size() > longest_line) raise(fail(ErrorKind::invalid, "a line is over {} bytes long", longest_line));
+    if (line.size() > longest_line)
+      raise(fail(ErrorKind::invalid, "a line is over {} bytes long", longest_line));
   }
   if (in.bad()) raise(fail(ErrorKind::invalid, "cannot read the script: {}", std::strerror(errno)));
   if (!in && line.empty()) return std::nullopt;
@@ -37,7 +37,8 @@ class Terminal {
  public:
   Terminal() {
     std::setlocale(LC_CTYPE, "");
-    if (const char* const home = std::getenv("HOME")) history_ = std::string{home} + "/.assent_history";
+    if (const char* const home = std::getenv("HOME"))
+      history_ = std::string{home} + "/.assent_history";
     stifle_history(history_lines);
     if (!history_.empty()) read_history(history_.c_str());
     fmt::print("Type help for the commands, and exit to leave.\n");
@@ -59,11 +60,14 @@ class Terminal {
 
 class Shell {
  public:
-  explicit Shell(const ToolOptions& options) : client_{options.coordinator, options.client}, json_{options.json} {}
+  explicit Shell(const ToolOptions& options)
+      : client_{options.coordinator, options.client}, json_{options.json} {}
 
   int run_file(const std::filesystem::path& path) {
     std::ifstream in{path, std::ios::binary};
-    if (!in) raise(fail(ErrorKind::invalid, "cannot open {}: {}", text::quoted(path.string()), std::strerror(errno)));
+    if (!in)
+      raise(fail(ErrorKind::invalid, "cannot open {}: {}", text::quoted(path.string()),
+                 std::strerror(errno)));
     std::size_t number = 0;
     while (const auto line = read_line(in)) {
       const Step step = run(*line, fmt::format("line {}: ", ++number));
@@ -71,7 +75,8 @@ class Shell {
       if (step == Step::exit) break;
     }
     if (!interpreter_.is_in_transaction()) return EXIT_SUCCESS;
-    print(Failure{ErrorKind::aborted, "the script ends inside a transaction, which is aborted; add commit"});
+    print(Failure{ErrorKind::aborted,
+                  "the script ends inside a transaction, which is aborted; add commit"});
     return EXIT_FAILURE;
   }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <chrono>
 #include <csignal>
+#include <pthread.h>
 
 namespace assent::cli {
 
-/// Holds back SIGINT and SIGTERM, from this thread and those that it starts, until they are asked for.
+/// Holds back SIGINT and SIGTERM, from this thread and those that it starts, until they are asked
+/// for.
 class StopSignals {
  public:
   StopSignals() {

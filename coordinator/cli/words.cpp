@@ -1,6 +1,6 @@
 #include "words.h"
 
-#include <fmt/format.h>
+#include <assent/text.h>
 
 namespace assent::cli {
 namespace {
@@ -19,10 +19,12 @@ Result<> read_quotation(std::string_view& line, char mark, std::string& word) {
   while (!line.empty()) {
     const char next = take(line);
     if (next == mark) return {};
-    const bool escapes = mark == '"' && next == '\\' && !line.empty() && escapable.find(line.front()) != std::string_view::npos;
+    const bool escapes = mark == '"' && next == '\\' && !line.empty() &&
+                         escapable.find(line.front()) != std::string_view::npos;
     word += escapes ? take(line) : next;
   }
-  return fail(ErrorKind::invalid, "a {} quote is not closed on its line", mark == '"' ? "double" : "single");
+  return fail(ErrorKind::invalid, "a {} quote is not closed on its line",
+              mark == '"' ? "double" : "single");
 }
 
 Result<std::string> read_word(std::string_view& line) {
@@ -30,9 +32,11 @@ Result<std::string> read_word(std::string_view& line) {
   while (!line.empty() && blanks.find(line.front()) == std::string_view::npos) {
     const char next = take(line);
     if (next == '\'' || next == '"') {
-      if (const Result<> closed = read_quotation(line, next, word); !closed) return closed.failure();
+      if (const Result<> closed = read_quotation(line, next, word); !closed)
+        return closed.failure();
     } else if (next == '\\' && line.empty()) {
-      return Failure{ErrorKind::invalid, "the line ends in a backslash; a command must be on one line"};
+      return Failure{ErrorKind::invalid,
+                     "the line ends in a backslash; a command must be on one line"};
     } else {
       word += next == '\\' ? take(line) : next;
     }
@@ -44,10 +48,12 @@ Result<std::string> read_word(std::string_view& line) {
 
 Result<std::vector<std::string>> split_words(std::string_view line) {
   if (line.find('\0') != std::string_view::npos) {
-    return Failure{ErrorKind::invalid, "the line has a zero byte; save the script as UTF-8, not UTF-16"};
+    return Failure{ErrorKind::invalid,
+                   "the line has a zero byte; save the script as UTF-8, not UTF-16"};
   }
   if (line.find('\r') != std::string_view::npos) {
-    return Failure{ErrorKind::invalid, "the line has a carriage return inside it; end lines with LF or CRLF"};
+    return Failure{ErrorKind::invalid,
+                   "the line has a carriage return inside it; end lines with LF or CRLF"};
   }
   std::vector<std::string> words;
   while (true) {
@@ -60,10 +66,10 @@ Result<std::vector<std::string>> split_words(std::string_view line) {
 }
 
 std::string quote_word(std::string_view word) {
-  std::string escaped = fmt::format("{:?}", word);
-  const bool is_plain = escaped.size() == word.size() + 2 && !word.empty() &&
-                        word.find_first_of(" '#(") == std::string_view::npos;
-  return is_plain ? std::string{word} : escaped;
+  const std::string escaped = text::escaped(word);
+  const bool is_plain =
+      escaped == word && !word.empty() && word.find_first_of(" '#(") == std::string_view::npos;
+  return is_plain ? escaped : '"' + escaped + '"';
 }
 
 }  // namespace assent::cli

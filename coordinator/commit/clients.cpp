@@ -15,7 +15,8 @@ constexpr std::size_t most_names_listed = 50'000;
 /// Why a service is too late to take part.
 Failure too_late(const rpc::Verdict& verdict) {
   if (verdict.outcome == Outcome::aborted) return verdict.cause.value_or(Failure{});
-  if (verdict.outcome == Outcome::unknown) return {ErrorKind::invalid, verdict.cause.value_or(Failure{}).message};
+  if (verdict.outcome == Outcome::unknown)
+    return {ErrorKind::invalid, verdict.cause.value_or(Failure{}).message};
   return {ErrorKind::invalid, "its commit has already begun"};
 }
 
@@ -23,18 +24,22 @@ Failure too_late(const rpc::Verdict& verdict) {
 
 void Coordinator::open_session(SessionId session, Callback<rpc::Welcome> done) {
   // The force covers the new epoch too, so that no id can ever be minted twice.
-  log_.force([welcome = ledger_.open_session(session), done = std::move(done)]() mutable { done(welcome); });
+  log_.force([welcome = ledger_.open_session(session), done = std::move(done)]() mutable {
+    done(welcome);
+  });
 }
 
 void Coordinator::close_session(SessionId session) {
   ledger_.close_session(session);
-  for (Directory::Entry* entry : directory_.attached_by(session)) detach(*entry, "its connection closed");
+  for (Directory::Entry* entry : directory_.attached_by(session))
+    detach(*entry, "its connection closed");
   for (auto next = shared_.begin(); next != shared_.end();) {
     Transaction& tx = *find(*next++);
     if (tx.id.session == session) {
       abort(tx, {ErrorKind::unavailable, "its owner's connection to the coordinator closed"});
     } else if (std::ranges::count(tx.visitors, session) > 0) {
-      abort(tx, {ErrorKind::unavailable, "a joined service's connection to the coordinator closed"});
+      abort(tx,
+            {ErrorKind::unavailable, "a joined service's connection to the coordinator closed"});
     }
   }
 }
@@ -45,7 +50,8 @@ void Coordinator::handle(SessionId /*from*/, const rpc::Locate& call, Callback<s
 
 void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::Verdict> done) {
   if (call.tx.session != from || !ledger_.has_owner(call.tx) || call.tx.sequence < 0) {
-    return done(fail(ErrorKind::invalid, "transaction {} was not minted on this connection", call.tx));
+    return done(
+        fail(ErrorKind::invalid, "transaction {} was not minted on this connection", call.tx));
   }
   if (const Result<> valid = rpc::check_timeout(call.timeout); !valid) return done(valid.failure());
 
@@ -70,7 +76,8 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
 
     if (!room) tx->protocol.abort(room.failure(), effects);
     if (!tx->visitors.empty()) {
-      tx->protocol.abort({ErrorKind::aborted, "a joined service had not finished its part"}, effects);
+      tx->protocol.abort({ErrorKind::aborted, "a joined service had not finished its part"},
+                         effects);
     }
     enlist(*tx, from, call.enlistments, effects);
     tx->protocol.commit(effects);
@@ -79,14 +86,16 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
 }
 
 void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::Verdict> done) {
-  const std::string reason = call.reason.empty() ? "no reason was given" : text::printable(call.reason);
+  const std::string reason =
+      call.reason.empty() ? "no reason was given" : text::printable(call.reason);
   Transaction* const tx = find(call.tx);
   if (tx != nullptr && tx->protocol.phase() != Phase::open) {
     tx->callers.push_back(std::move(done));
     return carry_out(*tx, {});
   }
 
-  const bool is_visitor = tx != nullptr && from != call.tx.session && std::ranges::count(tx->visitors, from) > 0;
+  const bool is_visitor =
+      tx != nullptr && from != call.tx.session && std::ranges::count(tx->visitors, from) > 0;
   Failure cause{ErrorKind::aborted, is_visitor ? "a joined service failed: " + reason : reason};
   if (tx != nullptr) {
     abort(*tx, std::move(cause));
@@ -102,7 +111,8 @@ void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::V
   done(verdict);
 }
 
-void Coordinator::handle(SessionId /*from*/, const rpc::AskOutcome& call, Callback<rpc::Verdict> done) {
+void Coordinator::handle(SessionId /*from*/, const rpc::AskOutcome& call,
+                         Callback<rpc::Verdict> done) {
   Transaction* const tx = find(call.tx);
   if (tx == nullptr || !call.wait) return done(verdict_of(call.tx));
   tx->callers.push_back(std::move(done));
@@ -112,15 +122,18 @@ void Coordinator::handle(SessionId /*from*/, const rpc::AskOutcome& call, Callba
 void Coordinator::handle(SessionId from, const rpc::Join& call, Callback<> done) {
   if (const Result<> valid = rpc::check_timeout(call.timeout); !valid) return done(valid);
   Transaction* tx = find(call.tx);
-  if (tx == nullptr && ledger_.has_owner(call.tx) && ledger_.find(call.tx) == Ledger::Entry::blank) {
+  if (tx == nullptr && ledger_.has_owner(call.tx) &&
+      ledger_.find(call.tx) == Ledger::Entry::blank) {
     if (const Result<> room = check_room(); !room) return done(room);
     tx = &add(call.tx, loop_.now());
     tx->timer.after(call.timeout);
     shared_.insert(tx->id);
   }
-  if (tx == nullptr || tx->protocol.phase() != Phase::open) return done(too_late(verdict_of(call.tx)));
+  if (tx == nullptr || tx->protocol.phase() != Phase::open)
+    return done(too_late(verdict_of(call.tx)));
   if (tx->visitors.size() >= limits::participants) {
-    return done(fail(ErrorKind::invalid, "{} services have joined it already", limits::participants));
+    return done(
+        fail(ErrorKind::invalid, "{} services have joined it already", limits::participants));
   }
   tx->visitors.push_back(from);
   done({});
@@ -161,11 +174,16 @@ void Coordinator::handle(SessionId /*from*/, const rpc::ListTransactions& call,
 }
 
 TxSummary Coordinator::summarize(const TxId& id) {
-  const auto age = [&](Instant since) { return std::chrono::floor<rpc::milliseconds>(loop_.now() - since); };
+  const auto age = [&](Instant since) {
+    return std::chrono::floor<rpc::milliseconds>(loop_.now() - since);
+  };
   const Transaction* const tx = find(id);
   if (tx == nullptr) {
     const Foreign& foreign = foreign_.at(id);
-    return {id, Phase::foreign, age(foreign.reported), {foreign.participants.begin(), foreign.participants.end()}};
+    return {id,
+            Phase::foreign,
+            age(foreign.reported),
+            {foreign.participants.begin(), foreign.participants.end()}};
   }
   TxSummary summary{id, tx->protocol.phase(), age(tx->arrived)};
   for (const Protocol::Party& party : tx->protocol.parties()) {
@@ -178,7 +196,8 @@ TxSummary Coordinator::summarize(const TxId& id) {
 Result<> Coordinator::check_room() const {
   if (!is_admitting_) return Failure{ErrorKind::unavailable, "the coordinator is shutting down"};
   if (transactions_.size() < settings_.max_open) return {};
-  return fail(ErrorKind::overloaded, "the coordinator is at its limit of {} open transactions (--max-open)",
+  return fail(ErrorKind::overloaded,
+              "the coordinator is at its limit of {} open transactions (--max-open)",
               settings_.max_open);
 }
 
@@ -197,12 +216,13 @@ void Coordinator::answer_visitor(Transaction& tx, const Effects& effects, Callba
 }
 
 /// Goes on after an abort, so that every resource in the list is told of it.
-void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc::Enlistment>& list, Effects& out) {
+void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc::Enlistment>& list,
+                         Effects& out) {
   for (const rpc::Enlistment& enlistment : list) {
     // Only a resource's own host can vouch for its vote.
-    const Result<Directory::Entry*> entry = enlistment.role == rpc::Role::prepared
-                                                ? directory_.find_attached(enlistment.resource, from)
-                                                : directory_.find(enlistment.resource);
+    const Result<Directory::Entry*> entry =
+        enlistment.role == rpc::Role::prepared ? directory_.find_attached(enlistment.resource, from)
+                                               : directory_.find(enlistment.resource);
     if (entry) {
       tx.protocol.enlist(**entry, enlistment.branch, enlistment.role, out);
     } else {
@@ -210,7 +230,8 @@ void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc:
     }
   }
   if (tx.protocol.parties().size() > limits::participants) {
-    tx.protocol.abort(fail(ErrorKind::invalid, "it has over {} participants", limits::participants), out);
+    tx.protocol.abort(fail(ErrorKind::invalid, "it has over {} participants", limits::participants),
+                      out);
   }
 }
 

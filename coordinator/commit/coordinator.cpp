@@ -22,7 +22,8 @@ BOOST_DESCRIBE_STRUCT(Decision, (), (tx, participants))
 std::string awaited_names(const Protocol& protocol) {
   std::string names;
   for (const Protocol::Party& party : protocol.parties()) {
-    if (protocol.is_awaited(party)) names += (names.empty() ? "" : ", ") + text::quoted(party.who->name);
+    if (protocol.is_awaited(party))
+      names += (names.empty() ? "" : ", ") + text::quoted(party.who->name);
   }
   return names;
 }
@@ -47,7 +48,8 @@ void Coordinator::recover() {
   for (const wal::Record& record : log_.take_recovered(decision_topic)) {
     const auto decision = wal::read_stored<Decision>(record.body);
     std::vector<Participant*> prepared;
-    for (const std::string& name : decision.participants) prepared.push_back(*directory_.find(name));
+    for (const std::string& name : decision.participants)
+      prepared.push_back(*directory_.find(name));
 
     Transaction& tx = add(decision.tx, loop_.now());
     tx.decision = record.id;
@@ -57,7 +59,8 @@ void Coordinator::recover() {
     tx.protocol.resume(prepared, effects);
     carry_out(tx, effects);
   }
-  if (!transactions_.empty()) logging::info("recovered {} unfinished commits", transactions_.size());
+  if (!transactions_.empty())
+    logging::info("recovered {} unfinished commits", transactions_.size());
 }
 
 void Coordinator::stop_admitting() {
@@ -70,7 +73,8 @@ bool Coordinator::is_drained() const {
     const Protocol& protocol = entry.second->protocol;
     return protocol.phase() != Phase::deciding &&
            std::ranges::none_of(protocol.parties(), [&](const Protocol::Party& party) {
-             return protocol.is_awaited(party) && party.who->presence == Participant::Presence::attached;
+             return protocol.is_awaited(party) &&
+                    party.who->presence == Participant::Presence::attached;
            });
   });
 }
@@ -116,7 +120,8 @@ void Coordinator::force_decision(Transaction& tx) {
   Decision decision{tx.id};
   decision.participants.reserve(tx.protocol.parties().size());
   for (const Protocol::Party& party : tx.protocol.parties()) {
-    if (party.standing == Protocol::Standing::prepared) decision.participants.push_back(party.who->name);
+    if (party.standing == Protocol::Standing::prepared)
+      decision.participants.push_back(party.who->name);
   }
   tx.decision = log_.append(decision_topic, rpc::encode(decision));
   log_.force([this, &tx] {
@@ -143,8 +148,10 @@ void Coordinator::on_timer(Transaction& tx) {
   if (phase == Phase::open) return abort(tx, {ErrorKind::timeout, "it ran past its timeout"});
   if (phase == Phase::voting) {
     const std::string names = awaited_names(tx.protocol);
-    return abort(tx, is_late ? fail(ErrorKind::timeout, "it ran past its timeout, waiting for {} to vote", names)
-                             : fail(ErrorKind::aborted, "{} did not vote within {}; is it running? (--vote-timeout)",
+    return abort(tx, is_late ? fail(ErrorKind::timeout,
+                                    "it ran past its timeout, waiting for {} to vote", names)
+                             : fail(ErrorKind::aborted,
+                                    "{} did not vote within {}; is it running? (--vote-timeout)",
                                     names, text::duration(settings_.vote_timeout)));
   }
   // It can no longer abort. Callers wait for a slow participant until both timeouts have passed.
@@ -184,13 +191,16 @@ rpc::Verdict Coordinator::verdict_of(const TxId& id) {
   if (ledger_.has_owner(id)) {
     return verdict(Outcome::pending, ErrorKind::unavailable, "its owner has not asked to commit");
   }
-  const Directory::Entry* const unheard = id.epoch < ledger_.epoch() ? directory_.unsettled_in(id.epoch) : nullptr;
+  const Directory::Entry* const unheard =
+      id.epoch < ledger_.epoch() ? directory_.unsettled_in(id.epoch) : nullptr;
   if (unheard != nullptr) {
     return verdict(Outcome::pending, ErrorKind::unavailable,
                    fmt::format("\"{}\" may have committed it alone, and has not attached since the "
-                               "coordinator restarted", unheard->name));
+                               "coordinator restarted",
+                               unheard->name));
   }
-  return verdict(Outcome::aborted, ErrorKind::unavailable, "its owner's connection to the coordinator closed");
+  return verdict(Outcome::aborted, ErrorKind::unavailable,
+                 "its owner's connection to the coordinator closed");
 }
 
 }  // namespace assent::commit

@@ -17,10 +17,12 @@ constexpr std::size_t most_names_suggested = 10;
 }  // namespace
 
 Directory::Entry::Entry(Directory& directory, std::string name)
-    : Participant{std::move(name), directory.entries_.size()}, mailbox{directory.loop_}, grace{directory.loop_, [this, &directory] {
-                                                                      presence = Presence::absent;
-                                                                      directory.on_absent_(*this);
-                                                                    }} {}
+    : Participant{std::move(name), directory.entries_.size()},
+      mailbox{directory.loop_},
+      grace{directory.loop_, [this, &directory] {
+              presence = Presence::absent;
+              directory.on_absent_(*this);
+            }} {}
 
 Directory::Directory(io::Loop& loop, wal::Log& log, std::function<void(Entry&)> on_absent)
     : loop_{loop}, log_{log}, on_absent_{std::move(on_absent)} {
@@ -40,7 +42,8 @@ Result<Directory::Entry*> Directory::find(const std::string& name) {
     if (++count > most_names_suggested) break;
     known += fmt::format("{}\"{}\"", count == 1 ? "; the coordinator knows " : ", ", other);
   }
-  return fail(ErrorKind::invalid, "no resource named {} has ever attached{}", text::quoted(name), known);
+  return fail(ErrorKind::invalid, "no resource named {} has ever attached{}", text::quoted(name),
+              known);
 }
 
 Result<Directory::Entry*> Directory::find_attached(const std::string& name, SessionId session) {
@@ -77,7 +80,8 @@ Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& a
   const Entry& entry = found->second;
   // The same run on a newer connection has given the old one up, whether or not that shows yet.
   if (entry.session && (entry.instance != attachment.instance || session < *entry.session)) {
-    return fail(ErrorKind::invalid, "another process is hosting \"{}\"; stop it, or use another name", entry.name);
+    return fail(ErrorKind::invalid,
+                "another process is hosting \"{}\"; stop it, or use another name", entry.name);
   }
   if (entry.stored.identity != attachment.identity) {
     if (entry.stored.unsettled || has_unfinished(entry)) {
@@ -91,7 +95,8 @@ Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& a
   return {};
 }
 
-Directory::Entry& Directory::attach(SessionId session, const rpc::Attachment& attachment, Epoch epoch, Task done) {
+Directory::Entry& Directory::attach(SessionId session, const rpc::Attachment& attachment,
+                                    Epoch epoch, Task done) {
   Entry& entry = add(attachment.resource);
   if (entry.session) detach(entry, "it attached again");
   entry.presence = Presence::attached;
@@ -120,7 +125,8 @@ void Directory::detach(Entry& entry, const std::string& why) {
   entry.grace.after(grace_period);
   entry.session.reset();
   entry.may_decide = false;
-  entry.mailbox.clear(fail(ErrorKind::unavailable, "\"{}\" is no longer attached: {}", entry.name, why));
+  entry.mailbox.clear(
+      fail(ErrorKind::unavailable, "\"{}\" is no longer attached: {}", entry.name, why));
 }
 
 void Directory::mark_settled(Entry& entry) {
@@ -135,7 +141,8 @@ void Directory::send(Participant& to, const rpc::Command& command) {
 
 void Directory::locate(const std::string& name, Callback<std::string> done) {
   const auto found = entries_.find(name);
-  if (found != entries_.end() && found->second.presence != Presence::expected) return done(address_of(name));
+  if (found != entries_.end() && found->second.presence != Presence::expected)
+    return done(address_of(name));
 
   const auto search = searches_.emplace(searches_.end());
   search->name = name;
@@ -156,7 +163,8 @@ Result<std::string> Directory::address_of(const std::string& name) {
   if (!found) return found.failure();
   const Entry& entry = **found;
   if (entry.presence != Presence::attached) return entry.not_connected();
-  if (!entry.address) return fail(ErrorKind::invalid, "\"{}\" is a resource, but not a store", name);
+  if (!entry.address)
+    return fail(ErrorKind::invalid, "\"{}\" is a resource, but not a store", name);
   return *entry.address;
 }
 

@@ -38,11 +38,13 @@ struct PageRow {
 BOOST_DESCRIBE_STRUCT(PageRow, (), (written, bits))
 
 std::string session_key(Epoch epoch, SessionId session) {
-  return 'o' + wal::ordered(static_cast<std::uint64_t>(epoch)) + wal::ordered(static_cast<std::uint64_t>(session));
+  return 'o' + wal::ordered(static_cast<std::uint64_t>(epoch)) +
+         wal::ordered(static_cast<std::uint64_t>(session));
 }
 
 std::string page_key(const TxId& first) {
-  return session_key(first.epoch, first.session) + wal::ordered(static_cast<std::uint64_t>(first.sequence));
+  return session_key(first.epoch, first.session) +
+         wal::ordered(static_cast<std::uint64_t>(first.sequence));
 }
 
 /// Sorts after all of a session's pages, whose numbers are not negative.
@@ -57,7 +59,9 @@ unsigned shift_of(const TxId& tx) {
 }  // namespace
 
 Ledger::Ledger(io::Loop& loop, wal::Log& log, Duration retention)
-    : loop_{loop}, log_{log}, retention_{retention}, started_{loop.now()}, expiry_{loop, [this] { expire(); }} {
+    : loop_{loop}, log_{log}, retention_{retention}, started_{loop.now()}, expiry_{loop, [this] {
+                                                                                     expire();
+                                                                                   }} {
   const auto stored = log.get(run_key);
   const Run last = stored ? wal::read_stored<Run>(*stored) : Run{};
   epoch_ = Epoch{static_cast<std::int32_t>(last.epoch) + 1};
@@ -81,13 +85,15 @@ bool Ledger::has_owner(const TxId& tx) const {
 
 Ledger::Entry Ledger::find(const TxId& tx) {
   if (!was_minted(tx)) return Entry::forgotten;
-  const unsigned byte = page_of(tx).bits.at(static_cast<std::size_t>(tx.sequence % page_entries / 4));
+  const unsigned byte =
+      page_of(tx).bits.at(static_cast<std::size_t>(tx.sequence % page_entries / 4));
   return static_cast<Entry>(byte >> shift_of(tx) & 3U);
 }
 
 void Ledger::record(const TxId& tx, Outcome outcome) {
   if (!was_minted(tx)) return;
-  const auto entry = static_cast<unsigned>(outcome == Outcome::committed ? Entry::committed : Entry::aborted);
+  const auto entry =
+      static_cast<unsigned>(outcome == Outcome::committed ? Entry::committed : Entry::aborted);
   CachedPage& page = page_of(tx);
   std::uint8_t& byte = page.bits.at(static_cast<std::size_t>(tx.sequence % page_entries / 4));
   byte = static_cast<std::uint8_t>((byte & ~(3U << shift_of(tx))) | entry << shift_of(tx));
@@ -131,7 +137,8 @@ void Ledger::write_pages() {
   for (const TxId& first : dirty_) {
     CachedPage& page = pages_.at(first);
     page.is_dirty = false;
-    log_.put(page_key(first), rpc::encode(PageRow{service_time(), {page.bits.begin(), page.bits.end()}}));
+    log_.put(page_key(first),
+             rpc::encode(PageRow{service_time(), {page.bits.begin(), page.bits.end()}}));
   }
   dirty_.clear();
 }

@@ -17,8 +17,8 @@ void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> don
   if (!allowed) return done(allowed);
 
   // The entry and the one-phase commits that it settles reach the log in one batch.
-  Directory::Entry& entry =
-      directory_.attach(from, attachment, ledger_.epoch(), [done = std::move(done)]() mutable { done({}); });
+  Directory::Entry& entry = directory_.attach(from, attachment, ledger_.epoch(),
+                                              [done = std::move(done)]() mutable { done({}); });
   for (const TxId& id : attachment.committed) on_one_phase_commit(entry, id);
 
   for (auto foreign = foreign_.begin(); foreign != foreign_.end();) {
@@ -99,10 +99,13 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
     // Another log, or a later run of this one, may have decided to commit.
     Foreign& foreign = foreign_.try_emplace(id, Foreign{loop_.now()}).first->second;
     foreign.participants.insert(from.name);
-    return logging::warn("\"{}\" has transaction {} prepared for another log, and will keep its "
-                         "locks until it attaches to that log's coordinator", from.name, id);
+    return logging::warn(
+        "\"{}\" has transaction {} prepared for another log, and will keep its "
+        "locks until it attaches to that log's coordinator",
+        from.name, id);
   }
-  const Failure cause = fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", from.name);
+  const Failure cause =
+      fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", from.name);
   if (Transaction* const tx = find(id)) {
     if (tx->protocol.phase() != Phase::open) {
       // The protocol will speak to its own parties, in due course.
@@ -114,7 +117,8 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
 
   const Ledger::Entry entry = ledger_.find(id);
   // Its owner may be about to present this vote, and must find that it is too late.
-  if (entry == Ledger::Entry::blank && ledger_.has_owner(id)) note_outcome(id, {Outcome::aborted, cause});
+  if (entry == Ledger::Entry::blank && ledger_.has_owner(id))
+    note_outcome(id, {Outcome::aborted, cause});
   directory_.send(from, {entry == Ledger::Entry::committed ? Action::commit : Action::abort, id});
 }
 

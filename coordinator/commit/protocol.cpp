@@ -33,7 +33,8 @@ void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out
   if (verdict_.outcome == Outcome::aborted) {
     out.messages.push_back({&who, Action::abort});
   } else if (branch != BranchId::none && branch != party->branch) {
-    abort(fail(ErrorKind::aborted, "\"{}\" has lost some of its work; was it restarted?", who.name), out);
+    abort(fail(ErrorKind::aborted, "\"{}\" has lost some of its work; was it restarted?", who.name),
+          out);
   }
 }
 
@@ -47,7 +48,8 @@ void Protocol::commit(Effects& out) {
   // A lone writer is held back. Once the readers have vouched for their locks, it may decide alone.
   const bool has_lone_writer = std::ranges::count(parties_, Role::writer, &Party::role) == 1;
   for (Party& party : parties_) {
-    const bool is_held_back = has_lone_writer && party.role == Role::writer && party.who->may_decide;
+    const bool is_held_back =
+        has_lone_writer && party.role == Role::writer && party.who->may_decide;
     if (party.standing == Standing::enlisted && !is_held_back) ask(party, out);
   }
   if (awaited_ == 0) after_votes(out);
@@ -72,7 +74,8 @@ void Protocol::on_report(const Participant& from, const rpc::Report& report, Eff
 
 void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
   const Answer consent = phase_ == Phase::delegated ? Answer::committed : Answer::yes;
-  if (report.answer != consent && report.answer != Answer::read_only && report.answer != Answer::no) return;
+  if (report.answer != consent && report.answer != Answer::read_only && report.answer != Answer::no)
+    return;
 
   party.standing = report.answer == Answer::yes ? Standing::prepared : Standing::finished;
   --awaited_;
@@ -82,7 +85,8 @@ void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
 }
 
 void Protocol::after_votes(Effects& out) {
-  const bool anyone_prepared = std::ranges::count(parties_, Standing::prepared, &Party::standing) > 0;
+  const bool anyone_prepared =
+      std::ranges::count(parties_, Standing::prepared, &Party::standing) > 0;
   auto* const held_back = std::ranges::find(parties_, Standing::enlisted, &Party::standing);
 
   if (held_back != parties_.end()) {
@@ -137,7 +141,8 @@ bool Protocol::may_answer() const {
 }
 
 Protocol::Party* Protocol::place_of(const Participant& who) {
-  return std::ranges::lower_bound(parties_, who.number, {}, [](const Party& party) { return party.who->number; });
+  return std::ranges::lower_bound(parties_, who.number, {},
+                                  [](const Party& party) { return party.who->number; });
 }
 
 Protocol::Party* Protocol::find(const Participant& who) {

@@ -1,16 +1,15 @@
+#include <array>
+#include <csignal>
 #include <fcntl.h>
+#include <fstream>
 #include <netinet/in.h>
 #include <poll.h>
+#include <sstream>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <csignal>
-#include <fstream>
-#include <sstream>
 #include <system_error>
+#include <unistd.h>
 #include <utility>
 
 #include <assent/local/process.h>
@@ -77,7 +76,8 @@ void Process::signal(int number) const {
 
 void Process::write(std::string_view text) const {
   while (!text.empty()) {
-    const ssize_t sent = checked(send(input_, text.data(), text.size(), MSG_NOSIGNAL), "write to a child");
+    const ssize_t sent =
+        checked(send(input_, text.data(), text.size(), MSG_NOSIGNAL), "write to a child");
     text.remove_prefix(static_cast<std::size_t>(sent));
   }
 }
@@ -102,6 +102,21 @@ std::optional<std::string> Process::read_line(Duration patience) {
   std::string line = unread_.substr(0, end);
   unread_.erase(0, end + 1);
   return line;
+}
+
+double Process::resident_mb() const {
+  double size_pages = 0;
+  double resident_pages = 0;
+  std::ifstream{"/proc/" + std::to_string(pid_) + "/statm"} >> size_pages >> resident_pages;
+  return resident_pages * getpagesize() / 1e6;
+}
+
+Duration Process::processor_time() const {
+  clockid_t clock{};
+  timespec time{};
+  clock_getcpuclockid(pid_, &clock);
+  checked(clock_gettime(clock, &time), "read a child's processor time");
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
 bool Process::has_exited() {
@@ -149,7 +164,8 @@ Port::~Port() {
 bool Port::is_listening() const {
   const int probe = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket");
   const sockaddr_in address = loopback(number_);
-  const bool connected = connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  const bool connected =
+      connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
   close(probe);
   return connected;
 }

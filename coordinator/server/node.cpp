@@ -6,8 +6,11 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
     : wal::Node{loop, std::move(disk), "a coordinator"},
       server_{std::make_shared<rpc::Server>(loop, settings.credential)},
       coordinator_{loop, log(), settings.coordinator},
-      stores_{loop, log(), *server_,
-              {settings.stores, store::Table::Logging::coordinators_log, settings.coordinator.max_open}} {
+      stores_{loop,
+              log(),
+              *server_,
+              {settings.stores, store::Table::Logging::coordinators_log,
+               settings.coordinator.max_open}} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {
     coordinator_.open_session(session, std::move(done));
   });
@@ -17,13 +20,16 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
 
   stores_.attach(route(), "", [](const Result<>&) {});
   if (settings.listen) {
-    listener_ = loop.listen(*settings.listen, [this](auto stream) { server_->accept(std::move(stream)); });
+    listener_ =
+        loop.listen(*settings.listen, [this](auto stream) { server_->accept(std::move(stream)); });
   }
 }
 
 template <class... Calls>
 void Node::serve() {
-  const auto handler = [this](auto&&... args) { coordinator_.handle(std::forward<decltype(args)>(args)...); };
+  const auto handler = [this](auto&&... args) {
+    coordinator_.handle(std::forward<decltype(args)>(args)...);
+  };
   (server_->on<Calls>(handler), ...);
 }
 

@@ -42,7 +42,8 @@ void Aftermath::apply(const TxId& tx, Outcome outcome) {
   }
   if (outcome == Outcome::aborted) {
     // Last first, so that a variable enrolled twice ends with its first value.
-    for (auto restore = restorers.rbegin(); restore != restorers.rend(); ++restore) run_and_log(tx, *restore);
+    for (auto restore = restorers.rbegin(); restore != restorers.rend(); ++restore)
+      run_and_log(tx, *restore);
   } else if (outcome == Outcome::committed) {
     for (Task& action : actions) run_and_log(tx, action);
   }

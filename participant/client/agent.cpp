@@ -38,10 +38,12 @@ void Agent::mint(Callback<TxId> done) {
 
 bool Agent::owns(const TxId& tx) const {
   const rpc::Welcome* const welcome = coordinator_.welcome();
-  return welcome != nullptr && tx == TxId{welcome->log, welcome->epoch, welcome->session, tx.sequence};
+  return welcome != nullptr &&
+         tx == TxId{welcome->log, welcome->epoch, welcome->session, tx.sequence};
 }
 
-void Agent::inquire(Question question, Instant give_up, absl::AnyInvocable<void(rpc::Verdict)> done) {
+void Agent::inquire(Question question, Instant give_up,
+                    absl::AnyInvocable<void(rpc::Verdict)> done) {
   const auto inquiry = std::make_shared<Inquiry>();
   inquiry->question = std::move(question);
   inquiry->done = std::move(done);
@@ -50,7 +52,8 @@ void Agent::inquire(Question question, Instant give_up, absl::AnyInvocable<void(
   inquiry->give_up
       .emplace(loop_,
                [this, self = inquiry.get()] {
-                 end_inquiry(*self, {Outcome::unknown, Failure{ErrorKind::unknown_outcome, self->obstacle}});
+                 end_inquiry(*self, {Outcome::unknown,
+                                     Failure{ErrorKind::unknown_outcome, self->obstacle}});
                })
       .at(give_up);
   put_question(inquiry);
@@ -60,7 +63,8 @@ void Agent::put_question(const std::shared_ptr<Inquiry>& inquiry) {
   const auto on_answer = [this, weak = std::weak_ptr{inquiry}](Result<rpc::Verdict> verdict) {
     const std::shared_ptr<Inquiry> open = weak.lock();
     if (!open) return;
-    if (verdict && verdict->outcome != Outcome::pending) return end_inquiry(*open, std::move(*verdict));
+    if (verdict && verdict->outcome != Outcome::pending)
+      return end_inquiry(*open, std::move(*verdict));
     open->obstacle = (verdict ? verdict->cause.value_or(Failure{}) : verdict.failure()).message;
     open->again->after(inquiry_interval);
   };
@@ -76,7 +80,8 @@ void Agent::end_inquiry(Inquiry& inquiry, rpc::Verdict verdict) {
 void Agent::host(std::unique_ptr<LocalResource> resource, Callback<LocalResource*> done) {
   const std::string name = resource->host.name();
   if (resources_.contains(name)) {
-    return done(fail(ErrorKind::invalid, "this client already hosts a resource named \"{}\"", name));
+    return done(
+        fail(ErrorKind::invalid, "this client already hosts a resource named \"{}\"", name));
   }
   LocalResource& local = *(resources_[name] = std::move(resource));
 
@@ -86,10 +91,11 @@ void Agent::host(std::unique_ptr<LocalResource> resource, Callback<LocalResource
     if (!done) return;
     if (attached || attached.failure().kind == ErrorKind::unavailable) return done(&local);
     // Not from inside the uplink's own callback.
-    loop_.post(lifetime_.guard([this, name, why = attached.failure(), done = std::move(done)]() mutable {
-      resources_.erase(name);
-      done(why);
-    }));
+    loop_.post(
+        lifetime_.guard([this, name, why = attached.failure(), done = std::move(done)]() mutable {
+          resources_.erase(name);
+          done(why);
+        }));
   };
   local.uplink.emplace(loop_, coordinator_, local.host, std::nullopt, on_attempt);
   coordinator_.connect([on_attempt](const Result<>& up) {
@@ -111,8 +117,8 @@ std::vector<std::unique_ptr<io::Worker>> Agent::shut_down() {
   coordinator_.shut_down();
   stores_.shut_down();
   while (!inquiries_.empty()) {
-    end_inquiry(*inquiries_.front(),
-                {Outcome::unknown, Failure{ErrorKind::unknown_outcome, "the Client was destroyed"}});
+    end_inquiry(*inquiries_.front(), {Outcome::unknown, Failure{ErrorKind::unknown_outcome,
+                                                                "the Client was destroyed"}});
   }
   std::vector<std::unique_ptr<io::Worker>> workers;
   workers.push_back(std::move(background_));

@@ -40,14 +40,16 @@ bool Attempt::should_prepare_locally(const Ending& ending) const {
 void Attempt::prepare_locally() {
   stage_ = Stage::preparing;
   deadline_.at(terms_.deadline());
-  local_calls_ = static_cast<int>(
-      std::ranges::count_if(members_, [](const Member& member) { return member.local != nullptr; }));
+  local_calls_ = static_cast<int>(std::ranges::count_if(
+      members_, [](const Member& member) { return member.local != nullptr; }));
   for (std::size_t index = 0; index < members_.size() && !doom_; ++index) {
     const Member& member = members_[index];
     if (member.local == nullptr) continue;
     member.local->host.prepare_locally(
         terms_.id, member.enlistment.branch,
-        [self = shared_from_this(), index](const Result<Vote>& vote) { self->on_local_vote(index, vote); });
+        [self = shared_from_this(), index](const Result<Vote>& vote) {
+          self->on_local_vote(index, vote);
+        });
   }
 }
 
@@ -72,7 +74,8 @@ void Attempt::request_commit() {
   agent_.coordinator().call(rpc::Commit{terms_.id, enlistments(), terms_.time_left(now)},
                             [self = shared_from_this()](Result<rpc::Verdict> verdict) {
                               if (!verdict) return self->resolve(verdict.failure());
-                              if (verdict->outcome != Outcome::pending) return self->conclude(std::move(*verdict));
+                              if (verdict->outcome != Outcome::pending)
+                                return self->conclude(std::move(*verdict));
                               self->resolve(verdict->cause.value_or(Failure{}));
                             });
 }
@@ -115,7 +118,8 @@ void Attempt::drop_work(Outcome outcome) {
   for (const Member& member : members_) {
     const std::string& resource = member.enlistment.resource;
     if (member.local == nullptr) {
-      if (rpc::Link* link = agent_.stores().connected(resource)) link->send(rpc::Abandon{resource, terms_.id});
+      if (rpc::Link* link = agent_.stores().connected(resource))
+        link->send(rpc::Abandon{resource, terms_.id});
     } else if (outcome == Outcome::aborted) {
       member.local->host.abort(terms_.id, doom_.value());
     } else {

@@ -28,14 +28,16 @@ Attempt::Attempt(Agent& agent, const Terms& terms)
 void Attempt::use(LocalResource& resource, Task work, Callback<std::exception_ptr> done) {
   if (const Result<> open = check_open(); !open) return done(open.failure());
   ++local_calls_;
-  auto finish = [self = shared_from_this(), done = std::move(done)](std::exception_ptr thrown) mutable {
+  auto finish = [self = shared_from_this(),
+                 done = std::move(done)](std::exception_ptr thrown) mutable {
     --self->local_calls_;
     if (thrown) self->abort(failure_of(thrown));
     if (!thrown && self->doom_) return done(*self->doom_);
     done(std::move(thrown));
   };
   enlist(resource.host.name(), Access::write,
-         [this, &resource, work = std::move(work), finish = std::move(finish)](const Result<>& enlisted) mutable {
+         [this, &resource, work = std::move(work),
+          finish = std::move(finish)](const Result<>& enlisted) mutable {
            if (!enlisted) return finish(nullptr);
            rpc::Work about{.resource = resource.host.name()};
            describe(about);
@@ -66,9 +68,8 @@ Result<> Attempt::check_open() {
 }
 
 Attempt::Member& Attempt::member(const std::string& resource) {
-  const auto found = std::ranges::find(members_, resource, [](const Member& member) -> auto& {
-    return member.enlistment.resource;
-  });
+  const auto found = std::ranges::find(
+      members_, resource, [](const Member& member) -> auto& { return member.enlistment.resource; });
   if (found != members_.end()) return *found;
   return members_.emplace_back(
       Member{{resource, BranchId::none, rpc::Role::reader}, agent_.find_local(resource)});
@@ -94,14 +95,15 @@ void Attempt::enlist(const std::string& resource, Access access, Callback<> done
 void Attempt::start(const std::string& store, Access access, std::shared_ptr<Errand> errand) {
   if (const Result<> open = check_open(); !open) return errand->fail(open.failure());
   errands_.push_back(errand);
-  enlist(store, access, [this, store, errand = std::move(errand)](const Result<>& enlisted) mutable {
-    if (!enlisted) return;
-    // The errand keeps the attempt alive.
-    agent_.stores().connect(store, [this, errand = std::move(errand)](Result<rpc::Link*> link) {
-      if (!link) abort(link.failure());
-      if (!doom_) errand->send(**link, errand);
-    });
-  });
+  enlist(
+      store, access, [this, store, errand = std::move(errand)](const Result<>& enlisted) mutable {
+        if (!enlisted) return;
+        // The errand keeps the attempt alive.
+        agent_.stores().connect(store, [this, errand = std::move(errand)](Result<rpc::Link*> link) {
+          if (!link) abort(link.failure());
+          if (!doom_) errand->send(**link, errand);
+        });
+      });
 }
 
 void Attempt::describe(rpc::Work& work) {
@@ -117,7 +119,8 @@ void Attempt::describe(rpc::Work& work) {
 bool Attempt::note_branch(const std::string& resource, BranchId branch) {
   BranchId& known = member(resource).enlistment.branch;
   if (known == BranchId::none) known = branch;
-  if (known != branch) abort(fail(ErrorKind::aborted, "\"{}\" has lost some of its work", resource));
+  if (known != branch)
+    abort(fail(ErrorKind::aborted, "\"{}\" has lost some of its work", resource));
   return !doom_;
 }
 

@@ -9,16 +9,18 @@ namespace {
 
 io::Operation<Outcome> ask_outcome(client::Agent& agent, const TxId& id) {
   return [&agent, id](Callback<Outcome> done) {
-    agent.ask(rpc::AskOutcome{id}, [done = std::move(done)](const Result<rpc::Verdict>& verdict) mutable {
-      done(verdict ? Result{verdict->outcome} : verdict.failure());
-    });
+    agent.ask(rpc::AskOutcome{id},
+              [done = std::move(done)](const Result<rpc::Verdict>& verdict) mutable {
+                done(verdict ? Result{verdict->outcome} : verdict.failure());
+              });
   };
 }
 
 }  // namespace
 
 Client::State::State(std::shared_ptr<io::Loop> loop, rpc::Route route) : loop{std::move(loop)} {
-  io::run_on(*this->loop, [&] { agent = std::make_unique<client::Agent>(*this->loop, std::move(route)); });
+  io::run_on(*this->loop,
+             [&] { agent = std::make_unique<client::Agent>(*this->loop, std::move(route)); });
 }
 
 Client::State::~State() {
@@ -32,8 +34,9 @@ Client::Client(std::string_view addresses, const ClientOptions& options) {
   std::vector<io::Address> parsed = value_or_raise(io::parse_addresses(addresses));
   const std::shared_ptr<io::Loop> loop = io::start_loop("assent-client");
   state_ = std::make_unique<State>(
-      loop, rpc::route_over_network(*loop, "the coordinator", std::move(parsed),
-                                    [file = options.token_file] { return rpc::read_credential(file); }));
+      loop,
+      rpc::route_over_network(*loop, "the coordinator", std::move(parsed),
+                              [file = options.token_file] { return rpc::read_credential(file); }));
 }
 
 Client::Client(std::shared_ptr<io::Loop> loop, rpc::Route route)
@@ -67,7 +70,8 @@ std::vector<TxSummary> Client::transactions() {
   }
 }
 
-client::LocalResource& Client::host_resource(const std::string& name, std::shared_ptr<Resource> resource,
+client::LocalResource& Client::host_resource(const std::string& name,
+                                             std::shared_ptr<Resource> resource,
                                              const HostOptions& options) {
   value_or_raise(rpc::check_name(name));
   if (!resource || options.threads < 1) {
@@ -75,16 +79,21 @@ client::LocalResource& Client::host_resource(const std::string& name, std::share
   }
   std::vector<TxId> in_doubt = resource->recover();
   using client::LocalResource;
-  return *value_or_raise(io::wait_for<LocalResource*>(*state_->loop, [&](Callback<LocalResource*> done) {
-    agent().host(std::make_unique<LocalResource>(*state_->loop, name, resource, std::move(in_doubt), options),
-                 std::move(done));
-  }));
+  return *value_or_raise(
+      io::wait_for<LocalResource*>(*state_->loop, [&](Callback<LocalResource*> done) {
+        agent().host(std::make_unique<LocalResource>(*state_->loop, name, resource,
+                                                     std::move(in_doubt), options),
+                     std::move(done));
+      }));
 }
 
-io::Operation<std::exception_ptr> client::use(TransactionBase& tx, LocalResource& resource, Task work) {
-  return [attempt = tx.attempt(), &resource, work = std::move(work)](Callback<std::exception_ptr> done) mutable {
+io::Operation<std::exception_ptr> client::use(TransactionBase& tx, LocalResource& resource,
+                                              Task work) {
+  return [attempt = tx.attempt(), &resource,
+          work = std::move(work)](Callback<std::exception_ptr> done) mutable {
     if (attempt->agent().find_local(resource.host.name()) != &resource) {
-      attempt->abort(fail(ErrorKind::invalid, "\"{}\" is hosted by another Client", resource.host.name()));
+      attempt->abort(
+          fail(ErrorKind::invalid, "\"{}\" is hosted by another Client", resource.host.name()));
     }
     attempt->use(resource, std::move(work), std::move(done));
   };

@@ -16,8 +16,9 @@ void Locator::connect(const std::string& store, Callback<rpc::Link*> done) {
   Place& place = places_[store];
   place.waiting.push_back(std::move(done));
   if (place.waiting.size() > 1) return;
-  coordinator_.call(rpc::Locate{store},
-                    [this, store](const Result<std::string>& address) { on_located(store, address); });
+  coordinator_.call(rpc::Locate{store}, [this, store](const Result<std::string>& address) {
+    on_located(store, address);
+  });
 }
 
 void Locator::shut_down() {

@@ -8,10 +8,14 @@ namespace {
 
 void check(const ScopeOptions& options) {
   value_or_raise(rpc::check_timeout(std::chrono::ceil<rpc::milliseconds>(options.timeout)));
-  const auto is_in_range = [](Duration span) { return span >= Duration::zero() && span <= limits::timeout; };
-  if (options.retries < 0 || !is_in_range(options.retry_delay) || !is_in_range(options.resolve_timeout)) {
-    raise({ErrorKind::invalid,
-           "retries cannot be negative, and retry_delay and resolve_timeout must be from 0 to 24h"});
+  const auto is_in_range = [](Duration span) {
+    return span >= Duration::zero() && span <= limits::timeout;
+  };
+  if (options.retries < 0 || !is_in_range(options.retry_delay) ||
+      !is_in_range(options.resolve_timeout)) {
+    raise(
+        {ErrorKind::invalid,
+         "retries cannot be negative, and retry_delay and resolve_timeout must be from 0 to 24h"});
   }
 }
 
@@ -21,9 +25,9 @@ Opening::Opening(Agent& agent, const ScopeOptions& options, std::optional<std::s
     : agent_{agent} {
   check(options);
   const auto time_of_day = std::chrono::system_clock::now().time_since_epoch();
-  const Token given =
-      token ? value_or_raise(Token::parse(*token))
-            : Token{.isolation = options.isolation, .born = std::chrono::floor<rpc::microseconds>(time_of_day)};
+  const Token given = token ? value_or_raise(Token::parse(*token))
+                            : Token{.isolation = options.isolation,
+                                    .born = std::chrono::floor<rpc::microseconds>(time_of_day)};
   terms_ = {.id = given.tx,
             .timeout = token ? given.timeout : options.timeout,
             .isolation = given.isolation,

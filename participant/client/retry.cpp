@@ -23,14 +23,15 @@ Duration RetryPolicy::after(const std::exception_ptr& thrown, Instant started, I
 Duration RetryPolicy::after_abort(const std::exception_ptr& thrown, Duration delay) {
   deadlocked_since_.reset();
   if (retries_++ < options_.retries) return delay;
-  throw RetriesExhausted{
-      fail(ErrorKind::aborted, "the scope aborted {} times; the last: {}", retries_, message_of(thrown)),
-      thrown};
+  throw RetriesExhausted{fail(ErrorKind::aborted, "the scope aborted {} times; the last: {}",
+                              retries_, message_of(thrown)),
+                         thrown};
 }
 
 /// A deadlock is gone as soon as its victim is, so there is little to wait for and no call to count
 /// the tries. The jitter keeps two victims from meeting again in step.
-Duration RetryPolicy::after_deadlock(const std::exception_ptr& thrown, Instant started, Instant now) {
+Duration RetryPolicy::after_deadlock(const std::exception_ptr& thrown, Instant started,
+                                     Instant now) {
   const Instant since = deadlocked_since_.value_or(started);
   deadlocked_since_ = since;
   if (now - since >= options_.timeout) {

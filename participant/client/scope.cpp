@@ -71,7 +71,8 @@ void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOption
       return tx->run_commit();
     } catch (...) {
       if (tx) tx->abort(message_of(std::current_exception()));
-      std::this_thread::sleep_for(policy.after(std::current_exception(), opening.last_began(), loop.now()));
+      std::this_thread::sleep_for(
+          policy.after(std::current_exception(), opening.last_began(), loop.now()));
     }
   }
 }

@@ -18,7 +18,8 @@ constexpr std::string_view no_level = "default";
 
 Result<Token> Token::parse(std::string_view text) {
   const auto malformed = [&] {
-    return fail(ErrorKind::invalid, "{} is not a transaction token; pass on what tx.token() returned",
+    return fail(ErrorKind::invalid,
+                "{} is not a transaction token; pass on what tx.token() returned",
                 text::quoted(text));
   };
   const std::vector<std::string> parts =
@@ -39,9 +40,10 @@ Result<Token> Token::parse(std::string_view text) {
 }
 
 std::string to_string(const Token& token) {
-  return fmt::format("{}.{}.{}.{}.{}", format_name, token.tx, token.timeout.count(),
-                     token.isolation ? boost::describe::enum_to_string(*token.isolation, "") : no_level,
-                     token.born.count());
+  return fmt::format(
+      "{}.{}.{}.{}.{}", format_name, token.tx, token.timeout.count(),
+      token.isolation ? boost::describe::enum_to_string(*token.isolation, "") : no_level,
+      token.born.count());
 }
 
 }  // namespace assent::client

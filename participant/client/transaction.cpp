@@ -7,12 +7,15 @@
 namespace assent {
 
 TransactionBase::TransactionBase(client::Agent& agent, const client::Terms& terms)
-    : loop_{&agent.loop()}, terms_{terms}, attempt_{std::make_shared<client::Attempt>(agent, terms)} {}
+    : loop_{&agent.loop()},
+      terms_{terms},
+      attempt_{std::make_shared<client::Attempt>(agent, terms)} {}
 
 std::string TransactionBase::token() {
   check_open();
   ending_.is_shared = true;
-  return to_string(client::Token{id(), terms_.time_left(loop().now()), terms_.isolation, terms_.born});
+  return to_string(
+      client::Token{id(), terms_.time_left(loop().now()), terms_.isolation, terms_.born});
 }
 
 void TransactionBase::enlist(std::string resource) {
@@ -49,7 +52,8 @@ void TransactionBase::check_open() const {
 
 void TransactionBase::check_may_commit() const {
   if (scope_ != nullptr) {
-    raise({ErrorKind::invalid, "an atomic scope commits when its body returns; do not call commit"});
+    raise(
+        {ErrorKind::invalid, "an atomic scope commits when its body returns; do not call commit"});
   }
 }
 
@@ -64,7 +68,8 @@ io::Operation<rpc::Verdict> TransactionBase::start_commit() {
     throw_failure(votes.failure());
   }
   check_open();
-  ending_.is_watching = terms_.joined && !(aftermath_.participants.empty() && aftermath_.actions.empty());
+  ending_.is_watching =
+      terms_.joined && !(aftermath_.participants.empty() && aftermath_.actions.empty());
   return [this](Callback<rpc::Verdict> done) {
     is_committing_ = true;
     if (!ending_.is_watching) return attempt_->commit(ending_, std::move(done));
@@ -99,12 +104,14 @@ void TransactionBase::end(Outcome outcome) {
 void TransactionBase::watch_outcome(client::Agent& agent) {
   client::Aftermath aftermath{.participants = std::move(aftermath_.participants),
                               .actions = std::move(aftermath_.actions)};
-  agent.inquire(rpc::AskOutcome{id(), true}, terms_.deadline() + terms_.resolve_timeout,
-                [&agent, tx = id(), aftermath = std::move(aftermath)](const rpc::Verdict& verdict) mutable {
-                  agent.run_in_background([tx, outcome = verdict.outcome, aftermath = std::move(aftermath)]() mutable {
-                    aftermath.apply(tx, outcome);
-                  });
-                });
+  agent.inquire(
+      rpc::AskOutcome{id(), true}, terms_.deadline() + terms_.resolve_timeout,
+      [&agent, tx = id(), aftermath = std::move(aftermath)](const rpc::Verdict& verdict) mutable {
+        agent.run_in_background(
+            [tx, outcome = verdict.outcome, aftermath = std::move(aftermath)]() mutable {
+              aftermath.apply(tx, outcome);
+            });
+      });
 }
 
 void Transaction::before_commit(std::function<void(Transaction&)> callback) {

@@ -42,18 +42,19 @@ void Host::abandon(const TxId& tx, const Failure& why) {
   if (branch == nullptr || branch->state == State::working) abort(tx, why);
 }
 
-void Host::abandon_if(absl::FunctionRef<bool(const Branch&)> matches, const Failure& why) {
+std::vector<TxId> Host::working(absl::FunctionRef<bool(const Branch&)> matches) const {
   std::vector<TxId> chosen;
   for (const auto& [tx, branch] : branches_) {
     if (branch->state == State::working && matches(*branch)) chosen.push_back(tx);
   }
-  for (const TxId& tx : chosen) abandon(tx, why);
+  return chosen;
 }
 
 void Host::stop_admitting() {
   is_admitting_ = false;
-  abandon_if([](const Branch&) { return true; },
-             fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_));
+  for (const TxId& tx : working([](const Branch&) { return true; })) {
+    abandon(tx, fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_));
+  }
 }
 
 void Host::execute(const rpc::Command& command) {
@@ -81,7 +82,8 @@ void Host::abort(const TxId& tx, const Failure& why) {
   Branch* const branch = find(tx);
   if (branch == nullptr) return aborted_.add(tx, why);  // Its work may still be on the way.
   if (branch->state == State::preparing) branch->must_abort = true;
-  if (branch->state == State::working || branch->state == State::prepared) start_abort(*branch, why);
+  if (branch->state == State::working || branch->state == State::prepared)
+    start_abort(*branch, why);
 }
 
 std::optional<rpc::Attachment> Host::attachment() const {
@@ -118,20 +120,23 @@ Branch& Host::open(const rpc::Work& work) {
 Result<Branch*> Host::find_or_open(const rpc::Work& work) {
   const bool is_first = work.branch == BranchId::none;
   if (Branch* const branch = find(work.tx)) {
-    if (branch->state == State::aborting || (!is_first && work.branch != branch->id)) return why_gone(work.tx);
+    if (branch->state == State::aborting || (!is_first && work.branch != branch->id))
+      return why_gone(work.tx);
     if (branch->state == State::working) return branch;
     return fail(ErrorKind::invalid, "work reached \"{}\" after the commit had begun", name_);
   }
   if (!is_first || aborted_.find(work.tx) != nullptr) return why_gone(work.tx);
   if (!is_admitting_) return fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_);
   if (branches_.size() < max_open_) return &open(work);
-  return fail(ErrorKind::overloaded, "\"{}\" is at its limit of {} open transactions (--max-open)", name_, max_open_);
+  return fail(ErrorKind::overloaded, "\"{}\" is at its limit of {} open transactions (--max-open)",
+              name_, max_open_);
 }
 
 /// The working branch that a request for a vote means, or why the vote must be no.
 Result<Branch*> Host::branch_to_vote(const TxId& tx, BranchId id) {
   if (id == BranchId::none && backend_.traits().needs_branch) {
-    const Failure why = fail(ErrorKind::invalid, "\"{}\" was enlisted with no branch number", name_);
+    const Failure why =
+        fail(ErrorKind::invalid, "\"{}\" was enlisted with no branch number", name_);
     abandon(tx, why);
     return why;
   }
@@ -145,7 +150,8 @@ Result<Branch*> Host::branch_to_vote(const TxId& tx, BranchId id) {
 
 Failure Host::why_gone(const TxId& tx) const {
   if (const Failure* cause = aborted_.find(tx)) return *cause;
-  return fail(ErrorKind::aborted, "\"{}\" has lost the transaction's work; was it restarted?", name_);
+  return fail(ErrorKind::aborted, "\"{}\" has lost the transaction's work; was it restarted?",
+              name_);
 }
 
 void Host::ask_for_vote(const rpc::Command& command) {

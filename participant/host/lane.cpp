@@ -9,7 +9,10 @@ constexpr std::chrono::microseconds longest_hold{50};
 }  // namespace
 
 Lane::Lane(io::Loop& loop, const std::string& name, Resource& resource)
-    : loop_{loop}, resource_{resource}, hand_over_{loop, [this] { hand_over(); }}, worker_{loop.start_worker(name)} {}
+    : loop_{loop},
+      resource_{resource},
+      hand_over_{loop, [this] { hand_over(); }},
+      worker_{loop.start_worker(name)} {}
 
 void Lane::call(const Call& call, Done done) {
   outgoing_.push_back(call);

@@ -29,15 +29,16 @@ ResourceBackend::ResourceBackend(io::Loop& loop, std::string name,
       resource_{std::move(resource)},
       in_doubt_{std::move(in_doubt)},
       hides_gap_{options.hides_gap} {
-  for (int i = 0; i < options.threads; ++i) lanes_.push_back(std::make_unique<Lane>(loop, name_, *resource_));
+  for (int i = 0; i < options.threads; ++i)
+    lanes_.push_back(std::make_unique<Lane>(loop, name_, *resource_));
 }
 
-void ResourceBackend::run(const TxId& tx, Task work, absl::AnyInvocable<void(std::exception_ptr)> done) {
+void ResourceBackend::run(const TxId& tx, Task work,
+                          absl::AnyInvocable<void(std::exception_ptr)> done) {
   auto kept = std::make_unique<Task>(std::move(work));
   const Lane::Call call{Method::work, tx, kept.get()};
-  lane_for(tx).call(call, [kept = std::move(kept), done = std::move(done)](const Lane::Return& result) mutable {
-    done(result.thrown);
-  });
+  lane_for(tx).call(call, [kept = std::move(kept), done = std::move(done)](
+                              const Lane::Return& result) mutable { done(result.thrown); });
 }
 
 std::vector<std::unique_ptr<io::Worker>> ResourceBackend::take_workers() {
@@ -53,10 +54,12 @@ void ResourceBackend::recover(Host& host) {
 }
 
 void ResourceBackend::prepare(Branch& branch) {
-  lane_for(branch.tx()).call({Method::prepare, branch.tx()}, [this, &branch](const Lane::Return& result) {
-    if (!result.thrown) return host_->on_vote(branch, result.vote);
-    host_->on_vote(branch, Failure{ErrorKind::aborted, text::printable(message_of(result.thrown))});
-  });
+  lane_for(branch.tx())
+      .call({Method::prepare, branch.tx()}, [this, &branch](const Lane::Return& result) {
+        if (!result.thrown) return host_->on_vote(branch, result.vote);
+        host_->on_vote(branch,
+                       Failure{ErrorKind::aborted, text::printable(message_of(result.thrown))});
+      });
 }
 
 void ResourceBackend::commit(Branch& branch) {
@@ -77,12 +80,13 @@ void ResourceBackend::finish(Branch& branch) {
 
 /// The outcome is settled, so a method that throws is called until it does not.
 void ResourceBackend::finish_later(Branch& branch, const std::exception_ptr& thrown) {
-  if (!branch.workspace) branch.workspace = std::make_unique<Retry>(loop_, [this, &branch] { finish(branch); });
+  if (!branch.workspace)
+    branch.workspace = std::make_unique<Retry>(loop_, [this, &branch] { finish(branch); });
   auto& retry = static_cast<Retry&>(*branch.workspace);
   retry.delay = std::clamp(2 * retry.delay, first_retry, longest_retry);
   retry.timer.after(retry.delay);
-  logging::warn("\"{}\" could not finish transaction {}: {}; trying again in {}", name_, branch.tx(),
-                text::printable(message_of(thrown)), text::duration(retry.delay));
+  logging::warn("\"{}\" could not finish transaction {}: {}; trying again in {}", name_,
+                branch.tx(), text::printable(message_of(thrown)), text::duration(retry.delay));
 }
 
 }  // namespace assent::host

@@ -51,20 +51,31 @@ void Uplink::attach() {
 
 void Uplink::on_attached(const Result<>& attached) {
   if (attached) {
-    // Only the coordinator tells of a joined service's death, and that news may have been missed.
-    host_.abandon_if([](const Branch& branch) { return branch.has_joined_work; },
-                     fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", host_.name()));
+    catch_up();
     last_refusal_.clear();
     return poll(0ms);
   }
   if (link_.welcome() != nullptr) {
     const std::string& why = attached.failure().message;
     const bool is_refusal = attached.failure().kind != ErrorKind::unavailable;
-    if (is_refusal && std::exchange(last_refusal_, why) != why) logging::warn("cannot attach: {}", why);
+    if (is_refusal && std::exchange(last_refusal_, why) != why)
+      logging::warn("cannot attach: {}", why);
     on_disconnected();
     retry_.after(retry_after_refusal);
   }
   on_attempt_(attached);
+}
+
+/// Only the coordinator tells a resource to drop a joined service's work, and it may have tried to
+/// while the resource was away.
+void Uplink::catch_up() {
+  for (const TxId& tx :
+       host_.working([](const Branch& branch) { return branch.has_joined_work; })) {
+    link_.call(rpc::AskOutcome{tx, true},
+               lifetime_.guard([this, tx](const Result<rpc::Verdict>& verdict) {
+                 if (verdict && verdict->cause) host_.abandon(tx, *verdict->cause);
+               }));
+  }
 }
 
 void Uplink::poll(std::optional<rpc::milliseconds> wait) {

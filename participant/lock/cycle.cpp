@@ -17,7 +17,8 @@ std::vector<Edge> find_cycle(Table& table, const Owner& start) {
       const auto [entry, is_new] = reached_by.try_emplace(blocker.owner, Edge{waiting, &blocker});
       if (is_new) frontier.push_back(blocker.owner);
       // To wait for someone as a holder is the stronger fact.
-      if (entry->second.waiting == waiting && blocker.is_granted()) entry->second.blocker = &blocker;
+      if (entry->second.waiting == waiting && blocker.is_granted())
+        entry->second.blocker = &blocker;
       return false;
     });
   }

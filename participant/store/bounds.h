@@ -11,7 +11,8 @@ namespace assent::store {
 
 inline Result<> check_size(std::string_view what, std::string_view bytes, std::size_t limit) {
   if (bytes.size() <= limit) return {};
-  return fail(ErrorKind::invalid, "{} of {} bytes is over the limit of {}", what, bytes.size(), limit);
+  return fail(ErrorKind::invalid, "{} of {} bytes is over the limit of {}", what, bytes.size(),
+              limit);
 }
 
 template <class Request>

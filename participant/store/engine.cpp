@@ -19,7 +19,8 @@ Hold hold_for_reading(const Branch& branch) {
 Result<std::int64_t> sum_of(const rpc::Add& add, const std::optional<std::string>& value) {
   const auto number = text::parse_integer<std::int64_t>(value.value_or("0"));
   if (!number) {
-    return fail(ErrorKind::invalid, "cannot add to {}: its value {} is not a 64-bit decimal integer",
+    return fail(ErrorKind::invalid,
+                "cannot add to {}: its value {} is not a 64-bit decimal integer",
                 text::quoted(add.key), text::quoted(value.value_or("")));
   }
   std::int64_t sum = 0;
@@ -40,8 +41,8 @@ Engine::Engine(io::Loop& loop, wal::Log& log, const std::string& name, Table::Lo
 template <class Reply, class Step>
 void Engine::under_lock(Branch& branch, Lock lock, Hold hold, Callback<Reply> done, Step step) {
   host_.locks().lock(branch.locks, std::move(lock), hold,
-                     [this, tx = branch.tx(), done = std::move(done), step = std::move(step)](
-                         const Result<>& granted) mutable {
+                     [this, tx = branch.tx(), done = std::move(done),
+                      step = std::move(step)](const Result<>& granted) mutable {
                        Result<Reply> reply = granted ? step() : Result<Reply>{granted.failure()};
                        if (!reply) host_.abandon(tx, reply.failure());
                        done(std::move(reply));
@@ -62,13 +63,16 @@ void Engine::run(Branch& branch, rpc::Get get, Callback<rpc::Value> done) {
 void Engine::run(Branch& branch, rpc::Put put, Callback<rpc::Value> done) {
   Lock lock{put.key, LockMode::exclusive};
   under_lock(branch, std::move(lock), Hold::to_the_end, std::move(done),
-             [this, &branch, put = std::move(put)]() mutable { return write(branch, put.key, std::move(put.value)); });
+             [this, &branch, put = std::move(put)]() mutable {
+               return write(branch, put.key, std::move(put.value));
+             });
 }
 
 void Engine::run(Branch& branch, rpc::Remove remove, Callback<rpc::Value> done) {
   Lock lock{remove.key, LockMode::exclusive};
-  under_lock(branch, std::move(lock), Hold::to_the_end, std::move(done),
-             [this, &branch, key = std::move(remove.key)] { return write(branch, key, std::nullopt); });
+  under_lock(
+      branch, std::move(lock), Hold::to_the_end, std::move(done),
+      [this, &branch, key = std::move(remove.key)] { return write(branch, key, std::nullopt); });
 }
 
 void Engine::run(Branch& branch, rpc::Add add, Callback<rpc::Value> done) {
@@ -86,30 +90,35 @@ void Engine::run(Branch& branch, rpc::Add add, Callback<rpc::Value> done) {
 /// A first look, with no lock, finds how far the page reaches, so that no more than that is locked.
 /// The rows are then read again, since they may have changed during the wait.
 void Engine::run(Branch& branch, rpc::Scan scan, Callback<rpc::Page> done) {
-  Lock lock{scan.start, LockMode::shared, read_page(branch, scan, scan.stop).resume.value_or(scan.stop)};
+  Lock lock{scan.start, LockMode::shared,
+            read_page(branch, scan, scan.stop).resume.value_or(scan.stop)};
   std::string stop = *lock.stop;
-  under_lock(branch, std::move(lock), hold_for_reading(branch), std::move(done),
-             [this, &branch, scan = std::move(scan), stop = std::move(stop)]() -> Result<rpc::Page> {
-               rpc::Page page = read_page(branch, scan, stop);
-               if (!page.resume && stop != scan.stop) page.resume = stop;
-               for (const Row& row : page.rows) keep_row_locked(branch, row.key);
-               return page;
-             });
+  under_lock(
+      branch, std::move(lock), hold_for_reading(branch), std::move(done),
+      [this, &branch, scan = std::move(scan), stop = std::move(stop)]() -> Result<rpc::Page> {
+        rpc::Page page = read_page(branch, scan, stop);
+        if (!page.resume && stop != scan.stop) page.resume = stop;
+        for (const Row& row : page.rows) keep_row_locked(branch, row.key);
+        return page;
+      });
 }
 
 /// The brief lock that the row was read under makes way for this one.
 void Engine::keep_row_locked(Branch& branch, std::string_view key) {
   if (branch.isolation != Isolation::repeatable_read) return;
-  invariant(host_.locks().try_lock(branch.locks, key, LockMode::shared), "a row being read is free to keep");
+  invariant(host_.locks().try_lock(branch.locks, key, LockMode::shared),
+            "a row being read is free to keep");
 }
 
-Result<rpc::Value> Engine::write(Branch& branch, std::string_view key, std::optional<std::string> value) {
+Result<rpc::Value> Engine::write(Branch& branch, std::string_view key,
+                                 std::optional<std::string> value) {
   const Result<> written = table_.write(branch, key, std::move(value));
   if (!written) return written.failure();
   return rpc::Value{branch.id};
 }
 
-rpc::Page Engine::read_page(const Branch& branch, const rpc::Scan& scan, std::string_view stop) const {
+rpc::Page Engine::read_page(const Branch& branch, const rpc::Scan& scan,
+                            std::string_view stop) const {
   const std::int64_t most_rows = scan.limit == 0 ? page_rows : std::min(scan.limit, page_rows);
   rpc::Page page{branch.id};
   std::size_t bytes = 0;

@@ -4,17 +4,20 @@
 
 namespace assent::store {
 
-Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings, rpc::Route coordinator)
+Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings,
+           rpc::Route coordinator)
     : wal::Node{loop, std::move(disk), fmt::format("the store \"{}\"", settings.name)},
       server_{loop, settings.credential},
       service_{loop, log(), server_, {.names = {settings.name}, .max_open = settings.max_open}},
-      listener_{loop.listen(settings.listen, [this](auto stream) { server_.accept(std::move(stream)); })} {
+      listener_{loop.listen(settings.listen,
+                            [this](auto stream) { server_.accept(std::move(stream)); })} {
   const io::Address advertised = settings.advertise.value_or(address());
   if (advertised.host == "0.0.0.0" || advertised.host == "::") {
     raise(fail(ErrorKind::invalid, "clients cannot dial {}; say where they can (--advertise)",
                to_string(advertised)));
   }
-  const auto on_attempt = [name = settings.name, to = coordinator.description](const Result<>& attached) {
+  const auto on_attempt = [name = settings.name,
+                           to = coordinator.description](const Result<>& attached) {
     if (attached) logging::info("the store \"{}\" is attached to {}", name, to);
   };
   // A new log's identity must be on disk before the coordinator learns it.

@@ -13,7 +13,8 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, const Setti
   for (const std::string& name : settings.names) {
     value_or_raise(rpc::check_name(name));
     auto& engine = stores_[name].engine;
-    if (!engine) engine = std::make_unique<Engine>(loop, log, name, settings.logging, settings.max_open);
+    if (!engine)
+      engine = std::make_unique<Engine>(loop, log, name, settings.logging, settings.max_open);
   }
 
   serve<rpc::Get>(server);
@@ -28,34 +29,39 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, const Setti
   });
   server.on_close([this](SessionId session) {
     for (auto& [name, store] : stores_) {
-      store.engine->host().abandon_if(
-          [&](const host::Branch& branch) { return branch.tether == session; },
-          fail(ErrorKind::unavailable, "its owner's connection to \"{}\" closed", name));
+      host::Host& host = store.engine->host();
+      for (const TxId& tx :
+           host.working([&](const host::Branch& branch) { return branch.tether == session; })) {
+        host.abandon(tx,
+                     fail(ErrorKind::unavailable, "its owner's connection to \"{}\" closed", name));
+      }
     }
   });
 }
 
 template <class Request>
 void Service::serve(rpc::Server& server) {
-  server.on<Request>([this](SessionId from, Request request, Callback<typename Request::Reply> done) {
-    Engine* const engine = find(request.work.resource);
-    if (engine == nullptr) {
-      return done(fail(ErrorKind::invalid, "this server has no store named {}; call locate",
-                       text::quoted(request.work.resource)));
-    }
-    const Result<> valid = check_bounds(request);
-    const auto branch = valid ? engine->host().admit(request.work, from) : valid.failure();
-    if (branch) return engine->run(**branch, std::move(request), std::move(done));
-    engine->host().abandon(request.work.tx, branch.failure());
-    done(branch.failure());
-  });
+  server.on<Request>(
+      [this](SessionId from, Request request, Callback<typename Request::Reply> done) {
+        Engine* const engine = find(request.work.resource);
+        if (engine == nullptr) {
+          return done(fail(ErrorKind::invalid, "this server has no store named {}; call locate",
+                           text::quoted(request.work.resource)));
+        }
+        const Result<> valid = check_bounds(request);
+        const auto branch = valid ? engine->host().admit(request.work, from) : valid.failure();
+        if (branch) return engine->run(**branch, std::move(request), std::move(done));
+        engine->host().abandon(request.work.tx, branch.failure());
+        done(branch.failure());
+      });
 }
 
 void Service::attach(rpc::Route coordinator, const std::string& address,
                      const std::function<void(const Result<>&)>& on_attempt) {
   coordinator_ = std::make_unique<rpc::Link>(loop_, std::move(coordinator));
   for (auto& [name, store] : stores_) {
-    store.uplink = std::make_unique<host::Uplink>(loop_, *coordinator_, store.engine->host(), address, on_attempt);
+    store.uplink = std::make_unique<host::Uplink>(loop_, *coordinator_, store.engine->host(),
+                                                  address, on_attempt);
   }
 }
 
@@ -66,7 +72,8 @@ void Service::stop_admitting() {
 bool Service::is_drained() const {
   return std::ranges::all_of(stores_, [](const auto& entry) {
     const Entry& store = entry.second;
-    return !store.uplink || !store.uplink->is_attached() || store.engine->host().open_branches() == 0;
+    return !store.uplink || !store.uplink->is_attached() ||
+           store.engine->host().open_branches() == 0;
   });
 }
 

@@ -23,7 +23,8 @@ class Store::Operations {
   }
 
   io::Operation<> put(std::string_view key, std::string_view value) {
-    return single<Nothing>(rpc::Put{work_, std::string{key}, std::string{value}}, Access::write, ignore);
+    return single<Nothing>(rpc::Put{work_, std::string{key}, std::string{value}}, Access::write,
+                           ignore);
   }
 
   io::Operation<> remove(std::string_view key) {
@@ -31,46 +32,54 @@ class Store::Operations {
   }
 
   io::Operation<std::int64_t> add(std::string_view key, std::int64_t amount) {
-    return single<std::int64_t>(rpc::Add{work_, std::string{key}, amount}, Access::write, [](const Value& sum) {
-      return text::parse_integer<std::int64_t>(sum.value_or("")).value_or(0);
-    });
+    return single<std::int64_t>(
+        rpc::Add{work_, std::string{key}, amount}, Access::write, [](const Value& sum) {
+          return text::parse_integer<std::int64_t>(sum.value_or("")).value_or(0);
+        });
   }
 
-  io::Operation<Rows> scan(std::string_view start, std::string_view stop, std::optional<std::size_t> limit) {
+  io::Operation<Rows> scan(std::string_view start, std::string_view stop,
+                           std::optional<std::size_t> limit) {
     if (limit == 0U) return [](Callback<Rows> done) { done(Rows{}); };
     constexpr std::size_t most = std::numeric_limits<std::int64_t>::max();
     rpc::Scan request{work_, std::string{start}, std::string{stop},
                       static_cast<std::int64_t>(std::min(limit.value_or(most), most))};
-    return [attempt = std::move(attempt_), request = std::move(request)](Callback<Rows> done) mutable {
-      read_pages(*attempt, std::move(request), {}, std::move(done));
-    };
+    return
+        [attempt = std::move(attempt_), request = std::move(request)](Callback<Rows> done) mutable {
+          read_pages(*attempt, std::move(request), {}, std::move(done));
+        };
   }
 
  private:
   static Nothing ignore(const Value& /*value*/) { return {}; }
 
   template <class Request>
-  static void call(Attempt& attempt, Request request, Access access, Callback<typename Request::Reply> done) {
+  static void call(Attempt& attempt, Request request, Access access,
+                   Callback<typename Request::Reply> done) {
     if (const Result<> valid = store::check_bounds(request); !valid) attempt.abort(valid.failure());
     attempt.call(std::move(request), access, std::move(done));
   }
 
   template <class T, class Request, class Convert>
   io::Operation<T> single(Request request, Access access, Convert convert) {
-    return [attempt = std::move(attempt_), request = std::move(request), access, convert](Callback<T> done) mutable {
-      call(*attempt, std::move(request), access, [convert, done = std::move(done)](Result<rpc::Value> reply) mutable {
-        if (!reply) return done(reply.failure());
-        done(convert(std::move(reply->value)));
-      });
+    return [attempt = std::move(attempt_), request = std::move(request), access,
+            convert](Callback<T> done) mutable {
+      call(*attempt, std::move(request), access,
+           [convert, done = std::move(done)](Result<rpc::Value> reply) mutable {
+             if (!reply) return done(reply.failure());
+             done(convert(std::move(reply->value)));
+           });
     };
   }
 
   static void read_pages(Attempt& attempt, rpc::Scan request, Rows rows, Callback<Rows> done) {
     call(attempt, request, Access::read,
-         [&attempt, request, rows = std::move(rows), done = std::move(done)](Result<rpc::Page> page) mutable {
+         [&attempt, request, rows = std::move(rows),
+          done = std::move(done)](Result<rpc::Page> page) mutable {
            if (!page) return done(page.failure());
            request.limit -= std::ssize(page->rows);
-           rows.insert(rows.end(), std::move_iterator{page->rows.begin()}, std::move_iterator{page->rows.end()});
+           rows.insert(rows.end(), std::move_iterator{page->rows.begin()},
+                       std::move_iterator{page->rows.end()});
            if (!page->resume || request.limit <= 0) return done(std::move(rows));
            request.start = std::move(*page->resume);
            read_pages(attempt, std::move(request), std::move(rows), std::move(done));
@@ -129,7 +138,8 @@ std::int64_t Store::add(Transaction& tx, std::string_view key, std::int64_t amou
   return tx.run(in(tx).add(key, amount));
 }
 
-Awaitable<std::int64_t> Store::add(AsyncTransaction& tx, std::string_view key, std::int64_t amount) const {
+Awaitable<std::int64_t> Store::add(AsyncTransaction& tx, std::string_view key,
+                                   std::int64_t amount) const {
   return tx.run(in(tx).add(key, amount));
 }
 
@@ -138,8 +148,8 @@ Store::Rows Store::scan(Transaction& tx, std::string_view start, std::string_vie
   return tx.run(in(tx).scan(start, stop, limit));
 }
 
-Awaitable<Store::Rows> Store::scan(AsyncTransaction& tx, std::string_view start, std::string_view stop,
-                                   std::optional<std::size_t> limit) const {
+Awaitable<Store::Rows> Store::scan(AsyncTransaction& tx, std::string_view start,
+                                   std::string_view stop, std::optional<std::size_t> limit) const {
   return tx.run(in(tx).scan(start, stop, limit));
 }
 

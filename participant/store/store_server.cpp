@@ -16,7 +16,8 @@ StoreServer::StoreServer(const StoreServerOptions& options) : state_{std::make_u
   store::Node::Settings settings{.name = options.name,
                                  .listen = value_or_raise(io::parse_address(options.listen)),
                                  .max_open = options.max_open};
-  if (!options.advertise.empty()) settings.advertise = value_or_raise(io::parse_address(options.advertise));
+  if (!options.advertise.empty())
+    settings.advertise = value_or_raise(io::parse_address(options.advertise));
   settings.credential = rpc::read_or_create_credential(options.token_file);
 
   state_->running.start(options.data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {

@@ -74,7 +74,8 @@ Result<> Table::write(Branch& branch, std::string_view key, std::optional<std::s
   uncommitted_bytes_ = uncommitted_bytes_ + after - before;
 
   if (draft.bytes > limits::transaction_bytes) {
-    return fail(ErrorKind::invalid, "its writes to one store are over the limit of {} MiB; split it",
+    return fail(ErrorKind::invalid,
+                "its writes to one store are over the limit of {} MiB; split it",
                 limits::transaction_bytes / limits::mib);
   }
   if (uncommitted_bytes_ > limits::uncommitted_bytes) {
@@ -95,8 +96,8 @@ void Table::recover(host::Host& host) {
   host_ = &host;
   for (const wal::Record& stored : log_.take_recovered(prefix_)) {
     auto record = wal::read_stored<BranchRecord>(stored.body);
-    Branch& branch =
-        host.restore(record.tx, record.is_committed ? Branch::State::decided : Branch::State::prepared);
+    Branch& branch = host.restore(
+        record.tx, record.is_committed ? Branch::State::decided : Branch::State::prepared);
     open_draft(branch).record = stored.id;
 
     for (Write& write : record.writes) {
@@ -119,7 +120,8 @@ void Table::prepare(Branch& branch) {
     return !lock.stop && draft->writes.contains(full_key(lock.key));
   });
   record.writes.reserve(draft->writes.size());
-  for (const auto& [key, value] : draft->writes) record.writes.push_back({key.substr(prefix_.size()), value});
+  for (const auto& [key, value] : draft->writes)
+    record.writes.push_back({key.substr(prefix_.size()), value});
   draft->record = log_.append(prefix_, rpc::encode(record));
 
   if (logging_ == Logging::coordinators_log) return host_->on_vote(branch, Vote::yes);

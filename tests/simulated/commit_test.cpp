@@ -71,7 +71,8 @@ TEST(ForcedWrites, ConcurrentCommitsShareThem) {
   std::vector<Tx> transactions;
   for (int i = 0; i < 100; ++i) {
     Tx& tx = transactions.emplace_back(sim, "app");
-    for (const char* store : {"east", "west"}) EXPECT_THAT(tx.add(store, std::to_string(i)), Succeeds());
+    for (const char* store : {"east", "west"})
+      EXPECT_THAT(tx.add(store, std::to_string(i)), Succeeds());
   }
   sim.storage(coordinator).syncs = 0;
   std::vector<Future<rpc::Verdict>> verdicts;
@@ -115,7 +116,8 @@ TEST(Commit, AReaderThatLostItsLocksStopsALoneWriter) {
   EXPECT_THAT(tx.get("west", "n"), Succeeds());
   tx.add_to_each({"east"});
   sim.crash_and_restart("west");
-  EXPECT_THAT(tx.commit(), IsAborted(ErrorKind::aborted, "\"west\" has lost the transaction's work"));
+  EXPECT_THAT(tx.commit(),
+              IsAborted(ErrorKind::aborted, "\"west\" has lost the transaction's work"));
   EXPECT_EQ(sim.value("east"), 0);
 }
 
@@ -135,7 +137,11 @@ TEST(Commit, AnUnknownResourceIsNamedAndTheRestAreFreed) {
   Tx tx{sim, "app"};
   tx.add_to_each({"east"});
   tx.ending().voters = {"esat"};
-  EXPECT_THAT(tx.commit(), IsAborted(ErrorKind::invalid, R"(no resource named "esat" has ever attached; the coordinator knows "east", "main")"));
+  EXPECT_THAT(
+      tx.commit(),
+      IsAborted(
+          ErrorKind::invalid,
+          R"(no resource named "esat" has ever attached; the coordinator knows "east", "main")"));
   sim.expect_nothing_left();
 }
 
@@ -147,7 +153,8 @@ TEST(Commit, ARepeatedRequestGetsTheFirstOnesAnswer) {
   EXPECT_EQ(sim.ask("app", request)->outcome, Outcome::aborted);
   voter.vote = Vote::yes;
   EXPECT_EQ(sim.ask("app", request)->outcome, Outcome::aborted);
-  EXPECT_THAT(sim.ask("onlooker", request), Fails(ErrorKind::invalid, "not minted on this connection"));
+  EXPECT_THAT(sim.ask("onlooker", request),
+              Fails(ErrorKind::invalid, "not minted on this connection"));
 }
 
 TEST(Commit, ReturnsOnlyOnceAUsersResourceHasAppliedIt) {
@@ -165,7 +172,8 @@ TEST(Recovery, PreparedWorkHasAllItsLocksBackBeforeNewWork) {
   Tx tx{sim, "app"};
   tx.add_to_each({"east", "west"});
   EXPECT_THAT(tx.get("east", "read"), Succeeds());
-  EXPECT_THAT(sim.await(tx.start(rpc::Scan{{.resource = "east"}, "a", "c"}, client::Access::read)), Succeeds());
+  EXPECT_THAT(sim.await(tx.start(rpc::Scan{{.resource = "east"}, "a", "c"}, client::Access::read)),
+              Succeeds());
   sim.storage(coordinator).sync_time = 5s;
   tx.start_commit();
   sim.run_until_prepared("east");
@@ -176,18 +184,21 @@ TEST(Recovery, PreparedWorkHasAllItsLocksBackBeforeNewWork) {
 
   // A client that knows where the store is, as the coordinator cannot say.
   Machine machine{sim.world(), "direct"};
-  rpc::Link link{machine, rpc::route_over_network(machine, "east", {{"east", 7460}}, [] { return std::string{"simulated"}; })};
+  rpc::Link link{machine, rpc::route_over_network(machine, "east", {{"east", 7460}},
+                                                  [] { return std::string{"simulated"}; })};
   std::map<std::string, bool> written;
   link.connect([&](const Result<>&) {
     std::int64_t sequence = 100;
     for (const std::string key : {"n", "read", "b", "free"}) {
       TxId id = tx.id();
       id.sequence = ++sequence;
-      link.call(rpc::Put{{"east", id, BranchId::none, 1s}, key}, [&, key](const Result<rpc::Value>& put) { written[key] = static_cast<bool>(put); });
+      link.call(rpc::Put{{"east", id, BranchId::none, 1s}, key},
+                [&, key](const Result<rpc::Value>& put) { written[key] = static_cast<bool>(put); });
     }
   });
   sim.run_for(2s);
-  EXPECT_EQ(written, (std::map<std::string, bool>{{"n", false}, {"read", false}, {"b", false}, {"free", true}}));
+  EXPECT_EQ(written, (std::map<std::string, bool>{
+                         {"n", false}, {"read", false}, {"b", false}, {"free", true}}));
 }
 
 TEST(Recovery, PhaseTwoWaitsAsLongAsItTakes) {

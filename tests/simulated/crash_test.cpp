@@ -17,12 +17,26 @@ struct Path {
   std::vector<std::string> parties;
 };
 
-enum class Fault : std::uint8_t { crash_losing_write, crash_keeping_write, crash_twice, reset, silence, shut_down };
-BOOST_DESCRIBE_ENUM(Fault, crash_losing_write, crash_keeping_write, crash_twice, reset, silence, shut_down)
+// NOLINTNEXTLINE(readability-identifier-naming)
+void PrintTo(const Path& path, std::ostream* out) {
+  *out << path.name;
+}
+
+enum class Fault : std::uint8_t {
+  crash_losing_write,
+  crash_keeping_write,
+  crash_twice,
+  reset,
+  silence,
+  shut_down
+};
+BOOST_DESCRIBE_ENUM(Fault, crash_losing_write, crash_keeping_write, crash_twice, reset, silence,
+                    shut_down)
 
 class Trial {
  public:
-  Trial(const Path& path, std::uint64_t seed) : path_{path}, sim_{{"east", "west"}, {.seed = seed}} {
+  Trial(const Path& path, std::uint64_t seed)
+      : path_{path}, sim_{{"east", "west"}, {.seed = seed}} {
     sim_.add_application("owner", [this](client::Agent& agent) { near_.host(agent, "near"); });
     sim_.add_application("service", [this](client::Agent& agent) { far_.host(agent, "far"); });
   }
@@ -110,7 +124,8 @@ TEST_P(EveryStep, EndsInAgreement) {
       if (fault.value == Fault::shut_down && (party == "owner" || party == "service")) return;
       int steps = 0;
       for (bool more = true; more && !HasFailure(); ++steps) {
-        SCOPED_TRACE(fmt::format("{} of {} after {} steps, seed {}", fault.name, party, steps, ++seed));
+        SCOPED_TRACE(
+            fmt::format("{} of {} after {} steps, seed {}", fault.name, party, steps, ++seed));
         more = Trial{path, seed}.run(party, fault.value, steps);
       }
       EXPECT_TRUE(steps > 4 || HasFailure()) << "the commit took suspiciously few steps";
@@ -121,16 +136,31 @@ TEST_P(EveryStep, EndsInAgreement) {
 INSTANTIATE_TEST_SUITE_P(
     Commit, EveryStep,
     testing::Values(
-        Path{.name = "TwoWriters", .writes = {"east", "west"}, .parties = {"owner", coordinator, "east", "west"}},
+        Path{.name = "TwoWriters",
+             .writes = {"east", "west"},
+             .parties = {"owner", coordinator, "east", "west"}},
         Path{.name = "OneWriter", .writes = {"east"}, .parties = {"owner", coordinator, "east"}},
-        Path{.name = "WriterAndReader", .writes = {"east"}, .reads = {"west"}, .parties = {"owner", coordinator, "east", "west"}},
-        Path{.name = "ReadersOnly", .reads = {"east", "west"}, .parties = {"owner", coordinator, "east"}},
+        Path{.name = "WriterAndReader",
+             .writes = {"east"},
+             .reads = {"west"},
+             .parties = {"owner", coordinator, "east", "west"}},
+        Path{.name = "ReadersOnly",
+             .reads = {"east", "west"},
+             .parties = {"owner", coordinator, "east"}},
         Path{.name = "CoordinatorsOwnStore", .writes = {"main"}, .parties = {"owner", coordinator}},
-        Path{.name = "OwnStoreAndAnother", .writes = {"main", "east"}, .parties = {"owner", coordinator, "east"}},
-        Path{.name = "PreparedByTheCaller", .reads = {"east"}, .uses_near = true, .parties = {"owner", coordinator, "east"}},
-        Path{.name = "JoinedService", .writes = {"east"}, .uses_near = true, .uses_far = true,
+        Path{.name = "OwnStoreAndAnother",
+             .writes = {"main", "east"},
+             .parties = {"owner", coordinator, "east"}},
+        Path{.name = "PreparedByTheCaller",
+             .reads = {"east"},
+             .uses_near = true,
+             .parties = {"owner", coordinator, "east"}},
+        Path{.name = "JoinedService",
+             .writes = {"east"},
+             .uses_near = true,
+             .uses_far = true,
              .parties = {"owner", "service", coordinator, "east", "west"}}),
-    [](const auto& test) { return test.param.name; });
+    testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace assent::sim

@@ -121,9 +121,11 @@ TEST(FieldFaults, AbandonedTransactionsThatFillEverySlotTimeOut) {
   sim.run_for(1s);
 
   // Their callers neither finish them nor time them out.
-  for (int i = 0; i < 2; ++i) EXPECT_THAT(sim.ask("service", rpc::Join{Tx{sim, "app"}.id(), 30s}), Succeeds());
+  for (int i = 0; i < 2; ++i)
+    EXPECT_THAT(sim.ask("service", rpc::Join{Tx{sim, "app"}.id(), 30s}), Succeeds());
   std::vector<Tx> idle;
-  for (const char* key : {"a", "b", "c"}) EXPECT_THAT(idle.emplace_back(sim, "app", 30s).add("east", key), Succeeds());
+  for (const char* key : {"a", "b", "c"})
+    EXPECT_THAT(idle.emplace_back(sim, "app", 30s).add("east", key), Succeeds());
   EXPECT_THAT((Tx{sim, "app"}.add("east", "d")), Fails(ErrorKind::overloaded, "limit of 3 open"));
   EXPECT_THAT((Tx{sim, "app"}.commit()), IsAborted(ErrorKind::overloaded, "limit of 3 open"));
 

@@ -6,7 +6,8 @@ namespace {
 class Joining : public testing::Test {
  protected:
   Joining() {
-    sim.add_application("service", [this](client::Agent& agent) { notebook.host(agent, "notebook"); });
+    sim.add_application("service",
+                        [this](client::Agent& agent) { notebook.host(agent, "notebook"); });
   }
 
   Notebook notebook;
@@ -39,7 +40,8 @@ TEST_F(Joining, AServiceThatFailsStopsTheCommitAndSaysWhy) {
   tx.add_to_each({"east"});
   tx.invite("service")->abort();
   sim.run_for(10ms);
-  EXPECT_THAT(tx.commit(), IsAborted(ErrorKind::aborted, "a joined service failed: it changed its mind"));
+  EXPECT_THAT(tx.commit(),
+              IsAborted(ErrorKind::aborted, "a joined service failed: it changed its mind"));
   sim.expect_nothing_left();
 }
 
@@ -72,6 +74,24 @@ TEST_F(Joining, ACoordinatorsRestartFreesTheServicesWork) {
   EXPECT_EQ(part.commit().outcome, Outcome::pending);
   sim.crash_and_restart(coordinator);
   sim.expect_nothing_left();
+}
+
+TEST_F(Joining, AStoreThatWasAwayDropsOnlyTheWorkThatAborted) {
+  Tx kept{sim, "app"};
+  Tx dropped{sim, "app"};
+  for (Tx* tx : {&kept, &dropped}) {
+    Tx part = *tx->invite("service");
+    EXPECT_THAT(part.add("west", to_string(tx->id())), Succeeds());
+    EXPECT_EQ(part.commit().outcome, Outcome::pending);
+  }
+  sim.network().block(coordinator, "west");
+  dropped.abort();
+  sim.run_for(1ms);
+  sim.network().unblock_all();
+  sim.network().reset("west");
+  sim.run_for(1s);
+  EXPECT_EQ(sim.open_branches(), 1);
+  EXPECT_THAT(kept.commit(), IsCommitted());
 }
 
 TEST_F(Joining, ARestartedResourceVotesNoThoughMoreWorkHasReachedIt) {

@@ -56,7 +56,8 @@ TEST(Outcomes, ExpireToUnknownAndNeverToAborted) {
 
   sim.crash("app");
   sim.run_for(11min);
-  EXPECT_LT(sim.storage(coordinator).bytes_under("o"), 100) << "only the open sessions' rows are left";
+  EXPECT_LT(sim.storage(coordinator).bytes_under("o"), 100)
+      << "only the open sessions' rows are left";
 }
 
 TEST(Outcomes, WaitForALoneWriterThatMayHaveCommitted) {
@@ -69,7 +70,8 @@ TEST(Outcomes, WaitForALoneWriterThatMayHaveCommitted) {
   sim.crash_and_restart(coordinator);
 
   EXPECT_EQ(sim.await(verdict)->outcome, Outcome::unknown);
-  EXPECT_THAT(sim.await(verdict)->cause->message, HasSubstr("\"east\" may have committed it alone"));
+  EXPECT_THAT(sim.await(verdict)->cause->message,
+              HasSubstr("\"east\" may have committed it alone"));
   EXPECT_EQ(sim.outcome(tx.id()), Outcome::pending);
   sim.restart("east");
   sim.expect_nothing_left();

@@ -30,17 +30,22 @@ class NotebookResource final : public Resource {
     notebook_.prepared.erase(tx);
   }
 
-  std::vector<TxId> recover() override { return {notebook_.prepared.begin(), notebook_.prepared.end()}; }
+  std::vector<TxId> recover() override {
+    return {notebook_.prepared.begin(), notebook_.prepared.end()};
+  }
 
  private:
   Notebook& notebook_;
 };
 
-client::Terms begin(Simulation& sim, const std::string& application, Duration timeout, Isolation isolation) {
+client::Terms begin(Simulation& sim, const std::string& application, Duration timeout,
+                    Isolation isolation) {
   const auto mint = [&](Callback<TxId> done) { sim.agent(application).mint(std::move(done)); };
   const TxId id = value_or_raise(sim.await(sim.start<TxId>(application, mint)));
   const Instant now = sim.world().now();
-  return {id, now, timeout, isolation, std::chrono::floor<rpc::microseconds>(now.time_since_epoch()), 30s};
+  return {
+      id, now, timeout, isolation, std::chrono::floor<rpc::microseconds>(now.time_since_epoch()),
+      30s};
 }
 
 }  // namespace
@@ -48,7 +53,8 @@ client::Terms begin(Simulation& sim, const std::string& application, Duration ti
 void Notebook::host(client::Agent& agent, const std::string& name) {
   working.clear();
   const auto resource = std::make_shared<NotebookResource>(*this);
-  agent.host(std::make_unique<client::LocalResource>(agent.loop(), name, resource, resource->recover(), HostOptions{}),
+  agent.host(std::make_unique<client::LocalResource>(agent.loop(), name, resource,
+                                                     resource->recover(), HostOptions{}),
              [](const Result<client::LocalResource*>&) {});
 }
 
@@ -63,14 +69,16 @@ Tx::Tx(Simulation& sim, std::string application, const client::Terms& terms)
 
 Result<Tx> Tx::invite(const std::string& service) {
   ending_.is_shared = true;
-  const Result<> joined = sim_->ask(service, rpc::Join{id(), terms_.time_left(sim_->world().now())});
+  const Result<> joined =
+      sim_->ask(service, rpc::Join{id(), terms_.time_left(sim_->world().now())});
   if (!joined) return joined.failure();
   client::Terms terms = terms_;
   terms.joined = true;
   return Tx{*sim_, service, terms};
 }
 
-Future<rpc::Value> Tx::start_add(const std::string& store, const std::string& key, std::int64_t amount) {
+Future<rpc::Value> Tx::start_add(const std::string& store, const std::string& key,
+                                 std::int64_t amount) {
   return start(rpc::Add{{.resource = store}, key, amount}, client::Access::write);
 }
 
@@ -80,7 +88,8 @@ Future<rpc::Value> Tx::start_get(const std::string& store, const std::string& ke
 
 Future<std::exception_ptr> Tx::start_write(const std::string& resource, Notebook& notebook) {
   return sim_->start<std::exception_ptr>(
-      application_, [attempt = attempt_, resource, &notebook, tx = id()](Callback<std::exception_ptr> done) {
+      application_,
+      [attempt = attempt_, resource, &notebook, tx = id()](Callback<std::exception_ptr> done) {
         const auto work = [&notebook, tx] {
           notebook.calls.emplace_back("work");
           notebook.working.insert(tx);
@@ -90,9 +99,10 @@ Future<std::exception_ptr> Tx::start_write(const std::string& resource, Notebook
 }
 
 Future<rpc::Verdict> Tx::start_commit() {
-  return sim_->start<rpc::Verdict>(application_, [attempt = attempt_, ending = ending_](Callback<rpc::Verdict> done) {
-    attempt->commit(ending, std::move(done));
-  });
+  return sim_->start<rpc::Verdict>(
+      application_, [attempt = attempt_, ending = ending_](Callback<rpc::Verdict> done) {
+        attempt->commit(ending, std::move(done));
+      });
 }
 
 void Tx::abort() {

@@ -42,7 +42,8 @@ struct Notebook {
 /// One transaction of an application, driven a step at a time.
 class Tx {
  public:
-  Tx(Simulation& sim, std::string application, Duration timeout = 60s, Isolation isolation = Isolation::serializable);
+  Tx(Simulation& sim, std::string application, Duration timeout = 60s,
+     Isolation isolation = Isolation::serializable);
 
   /// Has `service` join, and returns its part; or why it could not.
   Result<Tx> invite(const std::string& service);
@@ -53,20 +54,25 @@ class Tx {
   template <class Request>
   Future<typename Request::Reply> start(Request request, client::Access access) {
     using Reply = typename Request::Reply;
-    return sim_->start<Reply>(application_, [attempt = attempt(), request, access](Callback<Reply> done) {
-      attempt->call(request, access, std::move(done));
-    });
+    return sim_->start<Reply>(application_,
+                              [attempt = attempt(), request, access](Callback<Reply> done) {
+                                attempt->call(request, access, std::move(done));
+                              });
   }
 
-  Future<rpc::Value> start_add(const std::string& store, const std::string& key, std::int64_t amount = 1);
+  Future<rpc::Value> start_add(const std::string& store, const std::string& key,
+                               std::int64_t amount = 1);
   Future<rpc::Value> start_get(const std::string& store, const std::string& key);
   Future<std::exception_ptr> start_write(const std::string& resource, Notebook& notebook);
   Future<rpc::Verdict> start_commit();
 
-  Result<rpc::Value> add(const std::string& store, const std::string& key, std::int64_t amount = 1) {
+  Result<rpc::Value> add(const std::string& store, const std::string& key,
+                         std::int64_t amount = 1) {
     return sim_->await(start_add(store, key, amount));
   }
-  Result<rpc::Value> get(const std::string& store, const std::string& key) { return sim_->await(start_get(store, key)); }
+  Result<rpc::Value> get(const std::string& store, const std::string& key) {
+    return sim_->await(start_get(store, key));
+  }
   Result<std::exception_ptr> write(const std::string& resource, Notebook& notebook) {
     return sim_->await(start_write(resource, notebook));
   }

@@ -40,7 +40,8 @@ void PrintTo(const Result<T>& result, std::ostream* out) {
 }
 
 MATCHER_P2(Fails, kind, text, "") {
-  return !arg && arg.failure().kind == kind && arg.failure().message.find(text) != std::string::npos;
+  return !arg && arg.failure().kind == kind &&
+         arg.failure().message.find(text) != std::string::npos;
 }
 
 MATCHER(Succeeds, "") {

@@ -25,7 +25,9 @@ class Inbox {
 
   // The rest is for the owner.
 
-  bool has_tasks() const { return next_ < taken_.size() || has_waiting_.load(std::memory_order_relaxed); }
+  bool has_tasks() const {
+    return next_ < taken_.size() || has_waiting_.load(std::memory_order_relaxed);
+  }
 
   /// Notice that the owner, which has no tasks, means to sleep. It must not if this returns false.
   bool may_sleep() {

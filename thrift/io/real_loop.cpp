@@ -1,6 +1,5 @@
-#include <pthread.h>
-
 #include <csignal>
+#include <pthread.h>
 #include <random>
 #include <thread>
 
@@ -87,7 +86,9 @@ class RealLoop final : public Loop {
   }
 
   Instant now() const override { return std::chrono::steady_clock::now(); }
-  std::uint64_t random() override { return std::uniform_int_distribution<std::uint64_t>{}(entropy_); }
+  std::uint64_t random() override {
+    return std::uniform_int_distribution<std::uint64_t>{}(entropy_);
+  }
 
   void dial(const Address& address, Callback<std::unique_ptr<Stream>> done) override {
     tcp::dial(*this, context_, address, std::move(done));
@@ -106,7 +107,8 @@ class RealLoop final : public Loop {
   void run() {
     const auto keep_running = asio::make_work_guard(context_);
     while (!stopping_ || inbox_.has_tasks()) {
-      linger_or_sleep([this] { return context_.poll() > 0 || inbox_.has_tasks(); }, [this] { sleep(); });
+      linger_or_sleep([this] { return context_.poll() > 0 || inbox_.has_tasks(); },
+                      [this] { sleep(); });
       inbox_.run(tasks_per_turn);
       agenda().run(now());
     }

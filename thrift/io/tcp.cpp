@@ -1,9 +1,8 @@
 #include "tcp.h"
 
+#include <array>
 #include <fcntl.h>
 #include <netinet/tcp.h>
-
-#include <array>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -90,15 +89,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void read() {
     if (reading_ || paused_ || !socket_.is_open()) return;
     reading_ = true;
-    socket_.async_read_some(asio::buffer(*buffer_), [self = shared_from_this()](
-                                                        error_code error, std::size_t size) {
-      self->reading_ = false;
-      if (error) return self->fail(error);
-      if (self->observer_ == nullptr) return self->read();
-      self->observer_->on_bytes({self->buffer_->data(), size});
-      // One read a turn, so that a flood on one connection delays no one else's replies.
-      self->next_read_.soon();
-    });
+    socket_.async_read_some(asio::buffer(*buffer_),
+                            [self = shared_from_this()](error_code error, std::size_t size) {
+                              self->reading_ = false;
+                              if (error) return self->fail(error);
+                              if (self->observer_ == nullptr) return self->read();
+                              self->observer_->on_bytes({self->buffer_->data(), size});
+                              // One read a turn, so that a flood on one connection delays no one
+                              // else's replies.
+                              self->next_read_.soon();
+                            });
   }
 
   void write_backlog() {

@@ -1,14 +1,13 @@
-#include <fcntl.h>
-#include <pwd.h>
-#include <unistd.h>
-
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <fcntl.h>
 #include <fstream>
+#include <openssl/rand.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include <fmt/format.h>
-#include <openssl/rand.h>
 
 #include <assent/errors.h>
 #include <assent/limits.h>

@@ -65,7 +65,8 @@ void Link::on_message(const Header& header, std::string_view body) {
   }
   const auto call = pending_.find(header.sequence);
   if (call == pending_.end()) {
-    return channel_->close(reply ? "it answered a call that was not made" : reply.failure().message);
+    return channel_->close(reply ? "it answered a call that was not made"
+                                 : reply.failure().message);
   }
   auto done = std::move(call->second);
   pending_.erase(call);

@@ -11,8 +11,8 @@ using Dialed = Callback<std::unique_ptr<io::Stream>>;
 void dial_in_turn(io::Loop& loop, std::vector<io::Address> addresses, Dialed done) {
   const io::Address first = addresses.front();
   addresses.erase(addresses.begin());
-  loop.dial(first, [&loop, others = std::move(addresses), done = std::move(done)](
-                       Result<std::unique_ptr<io::Stream>> stream) mutable {
+  loop.dial(first, [&loop, others = std::move(addresses),
+                    done = std::move(done)](Result<std::unique_ptr<io::Stream>> stream) mutable {
     if (stream || others.empty()) return done(std::move(stream));
     dial_in_turn(loop, std::move(others), std::move(done));
   });
@@ -22,10 +22,9 @@ void dial_in_turn(io::Loop& loop, std::vector<io::Address> addresses, Dialed don
 
 Route route_over_network(io::Loop& loop, std::string_view what, std::vector<io::Address> addresses,
                          std::function<Result<std::string>()> credential) {
-  const std::string listed =
-      absl::StrJoin(addresses, ",", [](std::string* out, const io::Address& address) {
-        *out += to_string(address);
-      });
+  const std::string listed = absl::StrJoin(
+      addresses, ",",
+      [](std::string* out, const io::Address& address) { *out += to_string(address); });
   return {.description = fmt::format("{} at {}", what, listed),
           .dial = [&loop, addresses = std::move(addresses)](
                       Dialed done) { dial_in_turn(loop, addresses, std::move(done)); },

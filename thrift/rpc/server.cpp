@@ -1,5 +1,4 @@
 #include <algorithm>
-
 #include <openssl/crypto.h>
 
 #include <assent/logging.h>

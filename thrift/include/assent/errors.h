@@ -12,7 +12,8 @@
 
 namespace assent {
 
-/// The base of everything that Assent throws. Thrown as itself for the kinds `invalid` and `denied`.
+/// The base of everything that Assent throws. Thrown as itself for the kinds `invalid` and
+/// `denied`.
 class Error : public std::runtime_error {
  public:
   explicit Error(const Failure& failure) : runtime_error{failure.message}, kind_{failure.kind} {}

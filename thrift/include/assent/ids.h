@@ -46,7 +46,8 @@ std::ostream& operator<<(std::ostream& out, const TxId& id);
 
 inline std::size_t hash_value(const TxId& id) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-  const auto origin = static_cast<std::uint64_t>(id.epoch) * odd + static_cast<std::uint64_t>(id.session);
+  const auto origin =
+      static_cast<std::uint64_t>(id.epoch) * odd + static_cast<std::uint64_t>(id.session);
   return origin * odd + static_cast<std::uint64_t>(id.sequence);
 }
 

@@ -11,6 +11,11 @@
 /// Reading and writing the small values that appear in messages, flags and scripts.
 namespace assent::text {
 
+bool is_utf8(std::string_view bytes);
+
+/// With C's escapes for whatever could not stand between double quotes.
+std::string escaped(std::string_view bytes);
+
 /// In double quotes, escaped and cut short, so that a user's bytes are safe in a message or a log.
 std::string quoted(std::string_view bytes);
 

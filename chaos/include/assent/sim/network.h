@@ -20,7 +20,8 @@ class Network {
   explicit Network(World& world) : world_{world} {}
 
   void dial(Machine& from, const io::Address& address, Callback<std::unique_ptr<io::Stream>> done);
-  std::unique_ptr<io::Listener> listen(Machine& machine, const io::Address& address, io::Loop::Acceptor accept);
+  std::unique_ptr<io::Listener> listen(Machine& machine, const io::Address& address,
+                                       io::Loop::Acceptor accept);
 
   /// Resets every connection of a machine. What was on its way is lost.
   void reset(const std::string& machine);

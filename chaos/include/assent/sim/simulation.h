@@ -40,7 +40,8 @@ class Simulation {
   ~Simulation();
 
   /// Starts a client process. `on_start` runs now, and after each restart.
-  void add_application(const std::string& name, std::function<void(client::Agent&)> on_start = nullptr);
+  void add_application(const std::string& name,
+                       std::function<void(client::Agent&)> on_start = nullptr);
 
   World& world() { return world_; }
   Network& network() { return world_.network(); }
@@ -86,7 +87,8 @@ class Simulation {
   template <class Call>
   Result<typename Call::Reply> ask(const std::string& application, Call call) {
     using Reply = typename Call::Reply;
-    return await(start<Reply>(application, [&](Callback<Reply> done) { agent(application).ask(call, std::move(done)); }));
+    return await(start<Reply>(
+        application, [&](Callback<Reply> done) { agent(application).ask(call, std::move(done)); }));
   }
 
  private:

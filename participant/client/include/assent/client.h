@@ -31,7 +31,8 @@ inline constexpr std::string_view default_coordinator = "localhost:7460";
 class Client {
  public:
   /// `addresses` is a comma-separated list of HOST:PORT, tried in order.
-  explicit Client(std::string_view addresses = default_coordinator, const ClientOptions& options = {});
+  explicit Client(std::string_view addresses = default_coordinator,
+                  const ClientOptions& options = {});
 
   /// For `Server::client`.
   Client(std::shared_ptr<io::Loop> loop, rpc::Route route);
@@ -82,7 +83,8 @@ class Client {
   /// Makes `resource` a participant under `name`, which must be the same after a restart, until
   /// the client is destroyed. Throws if another process is hosting that name.
   template <std::derived_from<Resource> R>
-  Hosted<R> host(const std::string& name, std::shared_ptr<R> resource, const HostOptions& options = {}) {
+  Hosted<R> host(const std::string& name, std::shared_ptr<R> resource,
+                 const HostOptions& options = {}) {
     return {host_resource(name, resource, options), resource};
   }
 
@@ -111,7 +113,8 @@ class Client {
     return result.take();
   }
 
-  template <class Body, class T = typename std::invoke_result_t<Body&, AsyncTransaction&>::value_type>
+  template <class Body,
+            class T = typename std::invoke_result_t<Body&, AsyncTransaction&>::value_type>
   Awaitable<T> await_scope(Body body, ScopeOptions options, std::optional<std::string> token) {
     if constexpr (std::is_void_v<T>) {
       return async_retry(std::move(body), options, std::move(token));
@@ -121,9 +124,12 @@ class Client {
   }
 
   template <class T, class Body>
-  Awaitable<T> await_scope_result(Body body, ScopeOptions options, std::optional<std::string> token) {
+  Awaitable<T> await_scope_result(Body body, ScopeOptions options,
+                                  std::optional<std::string> token) {
     std::optional<T> result;
-    const auto keep_result = [&](AsyncTransaction& tx) -> Awaitable<> { result.emplace(co_await body(tx)); };
+    const auto keep_result = [&](AsyncTransaction& tx) -> Awaitable<> {
+      result.emplace(co_await body(tx));
+    };
     auto scope = async_retry(keep_result, options, std::move(token));
     co_await std::move(scope);
     co_return std::move(result).value();

@@ -58,7 +58,8 @@ class Hosted {
   template <class Work>
   auto use(AsyncTransaction& tx, Work&& work) const {
     client::check_safe_to_await<Work>();
-    return await_use<std::decay_t<std::invoke_result_t<Work&, R&>>>(*this, tx, std::forward<Work>(work));
+    return await_use<std::decay_t<std::invoke_result_t<Work&, R&>>>(*this, tx,
+                                                                    std::forward<Work>(work));
   }
 
   /// The resource itself, outside any transaction. Its own thread may be using it too.
@@ -72,7 +73,9 @@ class Hosted {
 
   template <class Work, class T>
   Task bind(Work& work, client::Returned<T>& result) const {
-    return [&work, &result, resource = resource_.get()] { result.from([&] { return work(*resource); }); };
+    return [&work, &result, resource = resource_.get()] {
+      result.from([&] { return work(*resource); });
+    };
   }
 
   template <class T, class Work>

@@ -48,7 +48,8 @@ class TransactionBase {
   template <class T>
   void enrol(T& variable) {
     check_open();
-    aftermath_.restorers.emplace_back([&variable, saved = variable]() mutable { variable = std::move(saved); });
+    aftermath_.restorers.emplace_back(
+        [&variable, saved = variable]() mutable { variable = std::move(saved); });
   }
 
   /// Runs `action` if the transaction commits, after it has.
@@ -127,8 +128,8 @@ class Transaction final : public TransactionBase {
   std::vector<std::function<void(Transaction&)>> before_commit_;
 };
 
-/// The same for Asio coroutines, which resume on their own executor. Cancelling one that waits in an
-/// operation aborts the transaction; one that waits in `commit` still learns the outcome.
+/// The same for Asio coroutines, which resume on their own executor. Cancelling one that waits in
+/// an operation aborts the transaction; one that waits in `commit` still learns the outcome.
 class AsyncTransaction final : public TransactionBase {
  public:
   void before_commit(std::function<Awaitable<>(AsyncTransaction&)> callback);

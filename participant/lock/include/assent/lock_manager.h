@@ -88,8 +88,8 @@ class LockManager {
     lock::Claim* claim = nullptr;
     std::optional<Failure> refusal;
   };
-  using Hook = boost::intrusive::list_base_hook<
-      boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+  using Hook =
+      boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
   void run();
   void advance(Owner& owner);

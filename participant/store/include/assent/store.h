@@ -42,7 +42,8 @@ class Store {
 
   /// Adds to a 64-bit integer kept as decimal text, and returns the sum. A missing key counts as 0.
   std::int64_t add(Transaction& tx, std::string_view key, std::int64_t amount) const;
-  Awaitable<std::int64_t> add(AsyncTransaction& tx, std::string_view key, std::int64_t amount) const;
+  Awaitable<std::int64_t> add(AsyncTransaction& tx, std::string_view key,
+                              std::int64_t amount) const;
 
   /// The rows of [start, stop) in key order, up to `limit`. An empty `stop` is no bound.
   Rows scan(Transaction& tx, std::string_view start, std::string_view stop,

@@ -11,7 +11,8 @@
 #include <assent/types.h>
 
 /// The IDL as plain structs; assent.thrift has the commentary, and a test keeps the two in step.
-/// A call is the struct of its arguments, with the name of its `method` and the type of its `Reply`.
+/// A call is the struct of its arguments, with the name of its `method` and the type of its
+/// `Reply`.
 namespace assent::rpc {
 
 using std::chrono::microseconds;

@@ -16,8 +16,8 @@
 
 namespace assent::commit {
 
-/// The coordinator: runs a `Protocol` for each transaction in progress, and carries out its effects.
-/// The IDL says what each call means.
+/// The coordinator: runs a `Protocol` for each transaction in progress, and carries out its
+/// effects. The IDL says what each call means.
 ///
 /// It hears of a transaction only when the commit is requested or a service joins. Its methods are
 /// in three files: for clients, for participants, and for the life of a transaction.
@@ -43,7 +43,8 @@ class Coordinator {
   void handle(SessionId from, const rpc::Join& call, Callback<> done);
   void handle(SessionId from, const rpc::Enlist& call, Callback<> done);
   void handle(SessionId from, const rpc::Leave& call, Callback<> done);
-  void handle(SessionId from, const rpc::ListTransactions& call, Callback<std::vector<TxSummary>> done);
+  void handle(SessionId from, const rpc::ListTransactions& call,
+              Callback<std::vector<TxSummary>> done);
 
   // Participants
   void handle(SessionId from, const rpc::Attach& call, Callback<> done);
@@ -95,7 +96,8 @@ class Coordinator {
   // Clients
   Result<> check_room() const;
   Result<Transaction*> find_visited(const TxId& id, SessionId visitor);
-  void enlist(Transaction& tx, SessionId from, const std::vector<rpc::Enlistment>& list, Effects& out);
+  void enlist(Transaction& tx, SessionId from, const std::vector<rpc::Enlistment>& list,
+              Effects& out);
   void answer_visitor(Transaction& tx, const Effects& effects, Callback<> done);
   void tell_aborted(const TxId& id, const std::string& resource);
   TxSummary summarize(const TxId& id);

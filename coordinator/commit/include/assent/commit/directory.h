@@ -19,8 +19,9 @@ class Directory {
   /// What the log keeps about a resource.
   struct Stored {
     std::int64_t identity = 0;
-    /// The epoch in which it may have made one-phase commits that the ledger lacks. Until it attaches
-    /// and lists them, no transaction of that epoch can be presumed by callers to have aborted.
+    /// The epoch in which it may have made one-phase commits that the ledger lacks. Until it
+    /// attaches and lists them, no transaction of that epoch can be presumed by callers to have
+    /// aborted.
     std::optional<Epoch> unsettled;
     BOOST_DESCRIBE_CLASS(Stored, (), (identity, unsettled), (), ())
   };

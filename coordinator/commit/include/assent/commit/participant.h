@@ -26,7 +26,8 @@ struct Participant {
   bool may_decide = false;
 
   Failure not_connected() const {
-    return fail(ErrorKind::unavailable, "\"{}\" is not connected to the coordinator; is it running?", name);
+    return fail(ErrorKind::unavailable,
+                "\"{}\" is not connected to the coordinator; is it running?", name);
   }
 };
 

@@ -45,7 +45,9 @@ class Cluster {
     std::optional<Process> process;
   };
 
-  std::filesystem::path log_file(const std::string& member) const { return scratch_ / (member + ".log"); }
+  std::filesystem::path log_file(const std::string& member) const {
+    return scratch_ / (member + ".log");
+  }
 
   Scratch scratch_;
   std::filesystem::path program_;

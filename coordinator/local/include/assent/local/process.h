@@ -1,12 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <sys/types.h>
 #include <vector>
 
 #include <assent/types.h>
@@ -32,6 +31,9 @@ class Process {
 
   /// Nothing, at the end of its output. Throws if it is silent for `patience`.
   std::optional<std::string> read_line(Duration patience = std::chrono::minutes{2});
+
+  double resident_mb() const;
+  Duration processor_time() const;
 
   bool has_exited();
 

@@ -53,10 +53,11 @@ class Agent final : private rpc::Link::Observer {
   /// Makes a call to the coordinator, connecting first if need be.
   template <class Call>
   void ask(Call call, Callback<typename Call::Reply> done) {
-    coordinator_.connect([this, call = std::move(call), done = std::move(done)](const Result<>& up) mutable {
-      if (!up) return done(up.failure());
-      coordinator_.call(call, std::move(done));
-    });
+    coordinator_.connect(
+        [this, call = std::move(call), done = std::move(done)](const Result<>& up) mutable {
+          if (!up) return done(up.failure());
+          coordinator_.call(call, std::move(done));
+        });
   }
 
   /// Puts `question` to the coordinator, through any number of reconnections, until the outcome is

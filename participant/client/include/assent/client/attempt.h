@@ -32,7 +32,8 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   /// Runs `work` on a hosted resource's thread. Whatever happens, `done` waits for it to return.
   void use(LocalResource& resource, Task work, Callback<std::exception_ptr> done);
 
-  /// Always yields a verdict. A joined service's part ends with the outcome `pending` if it ends well.
+  /// Always yields a verdict. A joined service's part ends with the outcome `pending` if it ends
+  /// well.
   void commit(const Ending& ending, Callback<rpc::Verdict> done);
 
   void abort(const Failure& why);

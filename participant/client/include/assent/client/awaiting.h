@@ -34,7 +34,8 @@ constexpr void check_safe_to_await() {
 template <class T>
 class Visit {
  public:
-  Visit(io::Loop& loop, io::Operation<T> operation) : loop_{loop}, operation_{std::move(operation)} {}
+  Visit(io::Loop& loop, io::Operation<T> operation)
+      : loop_{loop}, operation_{std::move(operation)} {}
 
   /// Resumes on the coroutine's own executor. If the coroutine is cancelled meanwhile, `cancel` is
   /// called; the wait still ends only with a result.
@@ -51,7 +52,8 @@ class Visit {
 
   void start(Handler handler) {
     auto slot = boost::asio::get_associated_cancellation_slot(handler);
-    if (cancel_ && slot.is_connected()) slot.assign([this](boost::asio::cancellation_type) { cancel_(); });
+    if (cancel_ && slot.is_connected())
+      slot.assign([this](boost::asio::cancellation_type) { cancel_(); });
     executor_ = handler.get_executor();
     handler_.emplace(std::move(handler));
     loop_.post([this] {

@@ -39,7 +39,9 @@ class Host {
 
   /// Aborts a branch that has not voted. Any party may ask, at any time.
   void abandon(const TxId& tx, const Failure& why);
-  void abandon_if(absl::FunctionRef<bool(const Branch&)> matches, const Failure& why);
+
+  /// The transactions of the branches that match and have not voted.
+  std::vector<TxId> working(absl::FunctionRef<bool(const Branch&)> matches) const;
 
   /// Refuses new branches from now on, and abandons those that have not voted.
   void stop_admitting();

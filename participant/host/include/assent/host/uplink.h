@@ -30,6 +30,7 @@ class Uplink final : private rpc::Link::Observer {
   void on_disconnected() override;
   void attach();
   void on_attached(const Result<>& attached);
+  void catch_up();
   void poll(std::optional<rpc::milliseconds> wait);
   void on_commands(const Result<std::vector<rpc::Command>>& commands);
   void send();

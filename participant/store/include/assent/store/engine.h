@@ -23,11 +23,14 @@ class Engine {
 
  private:
   template <class Reply, class Step>
-  void under_lock(host::Branch& branch, Lock lock, LockManager::Hold hold, Callback<Reply> done, Step step);
+  void under_lock(host::Branch& branch, Lock lock, LockManager::Hold hold, Callback<Reply> done,
+                  Step step);
 
   void keep_row_locked(host::Branch& branch, std::string_view key);
-  Result<rpc::Value> write(host::Branch& branch, std::string_view key, std::optional<std::string> value);
-  rpc::Page read_page(const host::Branch& branch, const rpc::Scan& scan, std::string_view stop) const;
+  Result<rpc::Value> write(host::Branch& branch, std::string_view key,
+                           std::optional<std::string> value);
+  rpc::Page read_page(const host::Branch& branch, const rpc::Scan& scan,
+                      std::string_view stop) const;
 
   Table table_;
   host::Host host_;

@@ -21,7 +21,8 @@ class Node final : public wal::Node {
     std::size_t max_open = limits::open_transactions;
   };
 
-  Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings, rpc::Route coordinator);
+  Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings,
+       rpc::Route coordinator);
 
   io::Address address() const { return listener_->address(); }
   const Service& service() const { return service_; }

@@ -1,0 +1,97 @@
+#include "rounds.h"
+
+#include <cstdio>
+#include <map>
+
+namespace assent::bench {
+namespace {
+
+using Style = Load::Style;
+
+constexpr std::chrono::milliseconds warm_up{300};
+
+std::string describe(const Case& what) {
+  const bool is_threads = what.load.style == Style::clients;
+  return fmt::format("{}, {}{}{} {}", what.workload, what.options.is_embedded ? "embedded, " : "",
+                     what.options.hides_gap ? "hides gap, " : "", what.load.count,
+                     !is_threads            ? "in flight"
+                     : what.load.count == 1 ? "client"
+                                            : "clients");
+}
+
+std::string describe(const Measurement& result) {
+  return fmt::format("{:>9.0f} {:>8.0f} {:>8.0f}", result.per_second, result.p50_us, result.p99_us);
+}
+
+}  // namespace
+
+Comparison compare(const Case& what, const Schedule& schedule, Bitronix* peer) {
+  const auto workload =
+      what.workload == "commit" ? make_commit(what.options) : make_transfer(what.options);
+  const std::vector<int> peer_loads = what.load.style == Style::clients
+                                          ? std::vector{what.load.count}
+                                          : std::vector{4, 16, Bitronix::most_clients};
+
+  std::int64_t operations = measure(*workload, what.load, warm_up).operations;
+  std::vector<Measurement> ours;
+  std::map<int, std::vector<Measurement>> theirs;
+  for (int round = 0; round < schedule.rounds; ++round) {
+    operations += ours.emplace_back(measure(*workload, what.load, schedule.round_time)).operations;
+    for (const int clients : peer_loads) {
+      if (peer != nullptr) theirs[clients].push_back(peer->measure(clients, schedule.round_time));
+    }
+  }
+  workload->verify(operations);
+
+  Comparison result{median(ours)};
+  for (const auto& [clients, rounds] : theirs) {
+    if (result.peer && result.peer->per_second >= median(rounds).per_second) continue;
+    result.peer = median(rounds);
+    result.peer_clients = clients;
+  }
+  return result;
+}
+
+void print_heading() {
+  fmt::print("{:<36}{:>9} {:>8} {:>8}\n", "", "a second", "p50 us", "p99 us");
+}
+
+void print_row(const Case& what, const Comparison& result, std::optional<double> target) {
+  fmt::print("{:<36}{}\n", describe(what), describe(result.ours));
+  if (result.peer) {
+    fmt::print("{:<36}{}   {:.2f}x{}\n", fmt::format("  Bitronix, {} threads", result.peer_clients),
+               describe(*result.peer), result.ours.per_second / result.peer->per_second,
+               target ? fmt::format(", target {}x", *target) : "");
+  }
+  std::fflush(stdout);
+}
+
+void print_json(const Case& what, const Comparison& result) {
+  const auto fields = [](const Measurement& side) {
+    return fmt::format(R"("per_second":{:.1f},"p50_us":{:.1f},"p99_us":{:.1f})", side.per_second,
+                       side.p50_us, side.p99_us);
+  };
+  fmt::print("{{\"workload\":\"{}\",{}{}}}\n", what.workload, fields(result.ours),
+             result.peer ? fmt::format(R"(,"peer":{{{}}})", fields(*result.peer)) : "");
+}
+
+void run_targets(const Schedule& schedule) {
+  const std::vector<std::pair<Case, std::optional<double>>> targets{
+      {{"commit", {Style::clients, 1}, {.is_embedded = true}}, 1.2},
+      {{"commit", {Style::clients, 1}}, 0.7},
+      {{"commit", {Style::clients, 1}, {.hides_gap = true}}, std::nullopt},
+      {{"commit", {Style::clients, 16}}, 3},
+      {{"commit", {Style::clients, 64}}, 8},
+      {{"commit", {Style::in_flight, 1024}}, 50},
+      {{"transfer", {Style::clients, 64}}, 10},
+      {{"transfer", {Style::in_flight, 1024}}, 30}};
+  print_heading();
+  for (const std::string workload : {"commit", "transfer"}) {
+    Bitronix peer{workload};
+    for (const auto& [what, target] : targets) {
+      if (what.workload == workload) print_row(what, compare(what, schedule, &peer), target);
+    }
+  }
+}
+
+}  // namespace assent::bench

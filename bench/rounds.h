@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "load.h"
+#include "peer.h"
+
+namespace assent::bench {
+
+struct Case {
+  std::string workload;
+  Load load;
+  WorkloadOptions options;
+};
+
+struct Schedule {
+  int rounds = 3;
+  Duration round_time = std::chrono::seconds{3};
+};
+
+struct Comparison {
+  Measurement ours;
+  std::optional<Measurement> peer;
+  int peer_clients = 0;
+};
+
+/// Alternates rounds with the peer, if one is given, and keeps each side's median. Against
+/// coroutines, the peer runs with whichever number of threads suits it best.
+Comparison compare(const Case& what, const Schedule& schedule, Bitronix* peer);
+
+void print_heading();
+void print_row(const Case& what, const Comparison& result, std::optional<double> target);
+void print_json(const Case& what, const Comparison& result);
+
+/// Every case that has a target, beside its peer.
+void run_targets(const Schedule& schedule);
+
+/// What memory and time do as the work grows.
+void run_growth();
+
+}  // namespace assent::bench
