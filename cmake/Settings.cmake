@@ -19,6 +19,8 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# Or RocksDB would call our copies of the standard library's templates, which misleads ThreadSanitizer.
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 add_compile_options(
   -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion

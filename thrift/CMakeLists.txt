@@ -7,3 +7,6 @@ target_link_libraries(assent_thrift
   PUBLIC Boost::headers PkgConfig::Thrift Threads::Threads absl::any_invocable absl::function_ref
          absl::strings fmt::fmt
   PRIVATE OpenSSL::Crypto absl::time spdlog::spdlog)
+
+# Thrift turns a peer's byte into an enum, and checks it only afterwards.
+set_source_files_properties(rpc/codec.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=enum)

@@ -171,7 +171,7 @@ struct Attachment {
   1: string resource
   /** Random for each run, so that a reconnection is not taken for a rival. */
   2: i64 instance
-  /** Identifies the participant's data, if it can. Other data cannot take over unfinished work. */
+  /** Identifies the participant's data, if it can. Other data cannot attach under the same name. */
   3: i64 identity
   /** HOST:PORT of its Store service, if it has one. Empty for the coordinator's own address. */
   4: optional string address
@@ -183,6 +183,8 @@ struct Attachment {
   7: list<TxId> prepared
   /** Transactions that it committed in one phase and was not told to FORGET. */
   8: list<TxId> committed
+  /** Attach although `identity` has changed. Whatever the old data left unfinished is lost. */
+  9: bool replaces
 }
 
 /** Any command may be repeated. */
@@ -261,9 +263,10 @@ service Coordinator extends Store {
 
   /**
    * Aborts the transaction unless its commit has begun, and gives its outcome either way. If it
-   * is aborted, `resources` are told.
+   * is aborted, `resources` are told. If you know all of its `writers`, give them: after a restart,
+   * the answer then waits for no other store to attach.
    */
-  Verdict abort(1: TxId tx, 2: list<string> resources, 3: string reason)
+  Verdict abort(1: TxId tx, 2: list<string> resources, 3: Failure cause, 4: list<string> writers)
       throws (1: Failure failure)
 
   /** Changes nothing. With `wait`, a transaction in progress here is waited for. */
@@ -282,11 +285,11 @@ service Coordinator extends Store {
   /** Makes this connection the host of a resource. */
   void attach(1: Attachment attachment) throws (1: Failure failure)
 
-  /** Waits for commands. With `wait_ms`, returns an empty list after that long. */
-  list<Command> poll(1: string resource, 2: optional i64 wait_ms) throws (1: Failure failure)
+  /** Waits for commands. If `wait_ms` is sent, returns an empty list after that long. */
+  list<Command> poll(1: string resource, 2: i64 wait_ms) throws (1: Failure failure)
 
   oneway void report(1: string resource, 2: list<Report> reports)
 
   /** Unfinished transactions in order of id, up to 10,000 a call. */
-  list<TxSummary> transactions(1: optional TxId after) throws (1: Failure failure)
+  list<TxSummary> transactions(1: TxId after) throws (1: Failure failure)
 }

@@ -7,6 +7,7 @@
 #include <absl/strings/str_replace.h>
 #include <boost/describe/enum_from_string.hpp>
 
+#include <assent/rpc/messages.h>
 #include <assent/text.h>
 
 #include "words.h"
@@ -40,6 +41,7 @@ ScopeOptions parse_begin(std::span<const std::string> arguments) {
           text::quoted(*argument));
     }
   }
+  value_or_raise(rpc::check_timeout(std::chrono::ceil<rpc::milliseconds>(options.timeout)));
   return options;
 }
 
@@ -126,7 +128,7 @@ Answer Interpreter::begin(Arguments arguments) {
   if (tx_) refuse("transactions do not nest");
   try {
     tx_.emplace(client_.begin(options));
-  } catch (const PersistenceException& error) {
+  } catch (const Error& error) {
     // Or the commands that were meant for it would each commit alone, once the coordinator is back.
     failure_ = error.what();
     failed_to_begin_ = true;

@@ -87,6 +87,8 @@ CLI::App& add_store(CLI::App& parent, StoreServerOptions& options) {
       ->default_str("");
   app.add_option("--advertise", options.advertise, "Where clients should dial, if not --listen")
       ->type_name("HOST:PORT");
+  app.add_flag("--replace", options.replaces,
+               "Take the name of a store whose data is gone for good");
   add_coordinator(app, options.coordinator);
   add_server_flags(app, options.listen, options.max_open, options.token_file);
   return app;
@@ -108,7 +110,7 @@ int run(int argc, char** argv) {
   const CLI::App& store_app = add_store(app, store_options);
   CLI::App& shell_app =
       *app.add_subcommand("shell", "Run commands from a file, or from standard input");
-  shell_app.add_option("file", script, "Stops at its first failure")
+  shell_app.add_option("file", script, "Stops at its first failure; - is standard input")
       ->type_name("FILE")
       ->default_str("");
   add_tool_flags(shell_app, tool_options);

@@ -64,7 +64,9 @@ class Shell {
       : client_{options.coordinator, options.client}, json_{options.json} {}
 
   int run_file(const std::filesystem::path& path) {
-    std::ifstream in{path, std::ios::binary};
+    std::ifstream file;
+    if (path != "-") file.open(path, std::ios::binary);
+    std::istream& in = path == "-" ? std::cin : file;
     if (!in)
       raise(fail(ErrorKind::invalid, "cannot open {}: {}", text::quoted(path.string()),
                  std::strerror(errno)));
@@ -127,7 +129,7 @@ class Shell {
 int shell(const ToolOptions& options, const std::filesystem::path& script) {
   std::ios::sync_with_stdio(false);
   Shell shell{options};
-  return script.empty() || script == "-" ? shell.run_standard_input() : shell.run_file(script);
+  return script.empty() ? shell.run_standard_input() : shell.run_file(script);
 }
 
 }  // namespace assent::cli

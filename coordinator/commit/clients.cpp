@@ -86,17 +86,17 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
 }
 
 void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::Verdict> done) {
-  const std::string reason =
-      call.reason.empty() ? "no reason was given" : text::printable(call.reason);
   Transaction* const tx = find(call.tx);
   if (tx != nullptr && tx->protocol.phase() != Phase::open) {
     tx->callers.push_back(std::move(done));
     return carry_out(*tx, {});
   }
 
-  const bool is_visitor =
-      tx != nullptr && from != call.tx.session && std::ranges::count(tx->visitors, from) > 0;
-  Failure cause{ErrorKind::aborted, is_visitor ? "a joined service failed: " + reason : reason};
+  Failure cause =
+      retryable(call.cause.value_or(Failure{ErrorKind::aborted, "no reason was given"}));
+  if (tx != nullptr && from != call.tx.session && std::ranges::count(tx->visitors, from) > 0) {
+    cause.message.insert(0, "a joined service failed: ");
+  }
   if (tx != nullptr) {
     abort(*tx, std::move(cause));
   } else if (ledger_.has_owner(call.tx) && ledger_.find(call.tx) == Ledger::Entry::blank) {
@@ -104,7 +104,7 @@ void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::V
     note_outcome(call.tx, {Outcome::aborted, std::move(cause)});
   }
 
-  const rpc::Verdict verdict = verdict_of(call.tx);
+  const rpc::Verdict verdict = verdict_of(call.tx, call.writers);
   for (const std::string& resource : call.resources) {
     if (verdict.outcome == Outcome::aborted) tell_aborted(call.tx, resource);
   }

@@ -171,7 +171,8 @@ rpc::Verdict Coordinator::verdict_of(const Transaction& tx) {
                awaited_names(tx.protocol))};
 }
 
-rpc::Verdict Coordinator::verdict_of(const TxId& id) {
+rpc::Verdict Coordinator::verdict_of(const TxId& id,
+                                     const std::optional<std::vector<std::string>>& writers) {
   if (const Transaction* const tx = find(id)) return verdict_of(*tx);
   const auto verdict = [](Outcome outcome, ErrorKind kind, std::string why) {
     return rpc::Verdict{outcome, Failure{kind, std::move(why)}};
@@ -192,7 +193,7 @@ rpc::Verdict Coordinator::verdict_of(const TxId& id) {
     return verdict(Outcome::pending, ErrorKind::unavailable, "its owner has not asked to commit");
   }
   const Directory::Entry* const unheard =
-      id.epoch < ledger_.epoch() ? directory_.unsettled_in(id.epoch) : nullptr;
+      id.epoch < ledger_.epoch() ? directory_.unsettled_in(id.epoch, writers) : nullptr;
   if (unheard != nullptr) {
     return verdict(Outcome::pending, ErrorKind::unavailable,
                    fmt::format("\"{}\" may have committed it alone, and has not attached since the "

@@ -64,15 +64,16 @@ std::vector<Directory::Entry*> Directory::all() {
   return entries;
 }
 
-const Directory::Entry* Directory::unsettled_in(Epoch epoch) const {
+const Directory::Entry* Directory::unsettled_in(
+    Epoch epoch, const std::optional<std::vector<std::string>>& writers) const {
   for (const auto& [name, entry] : entries_) {
-    if (entry.stored.unsettled == epoch) return &entry;
+    if (entry.stored.unsettled == epoch && (!writers || *writers == std::vector{name}))
+      return &entry;
   }
   return nullptr;
 }
 
-Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& attachment,
-                                     absl::FunctionRef<bool(const Entry&)> has_unfinished) {
+Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& attachment) const {
   if (Result<> valid = rpc::check_name(attachment.resource); !valid) return valid;
   const auto found = entries_.find(attachment.resource);
   if (found == entries_.end()) return {};
@@ -83,16 +84,12 @@ Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& a
     return fail(ErrorKind::invalid,
                 "another process is hosting \"{}\"; stop it, or use another name", entry.name);
   }
-  if (entry.stored.identity != attachment.identity) {
-    if (entry.stored.unsettled || has_unfinished(entry)) {
-      return fail(ErrorKind::invalid,
-                  "\"{}\" has unfinished transactions in other data than this; start it on its own "
-                  "data directory, or use another name",
-                  entry.name);
-    }
-    logging::warn("\"{}\" has attached with other data than before", entry.name);
-  }
-  return {};
+  if (entry.stored.identity == attachment.identity || attachment.replaces) return {};
+  return fail(
+      ErrorKind::invalid,
+      "\"{}\" had other data than this when it last attached; start it on that data (--data), "
+      "or if that is gone for good, say so (--replace)",
+      entry.name);
 }
 
 Directory::Entry& Directory::attach(SessionId session, const rpc::Attachment& attachment,

@@ -12,8 +12,7 @@ using rpc::Answer;
 
 void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> done) {
   const rpc::Attachment& attachment = call.attachment;
-  const Result<> allowed = directory_.check_may_attach(
-      from, attachment, [&](const Participant& who) { return awaits(who, std::nullopt); });
+  const Result<> allowed = directory_.check_may_attach(from, attachment);
   if (!allowed) return done(allowed);
 
   // The entry and the one-phase commits that it settles reach the log in one batch.
@@ -55,7 +54,7 @@ void Coordinator::detach_all() {
 
 void Coordinator::detach(Directory::Entry& entry, const std::string& why) {
   directory_.detach(entry, why);
-  if (!awaits(entry, Phase::delegated)) directory_.mark_settled(entry);
+  if (!has_delegated_to(entry)) directory_.mark_settled(entry);
 }
 
 void Coordinator::on_absent(Directory::Entry& entry) {
@@ -122,13 +121,12 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
   directory_.send(from, {entry == Ledger::Entry::committed ? Action::commit : Action::abort, id});
 }
 
-/// Whether any transaction, in `phase` if one is given, needs something more of a participant.
-bool Coordinator::awaits(const Participant& who, std::optional<Phase> phase) const {
+bool Coordinator::has_delegated_to(const Participant& who) const {
   return std::ranges::any_of(transactions_, [&](const auto& entry) {
     const Protocol& protocol = entry.second->protocol;
-    return protocol.phase() == phase.value_or(protocol.phase()) &&
+    return protocol.phase() == Phase::delegated &&
            std::ranges::any_of(protocol.parties(), [&](const Protocol::Party& party) {
-             return party.who == &who && party.standing != Protocol::Standing::finished;
+             return party.who == &who && protocol.is_awaited(party);
            });
   });
 }

@@ -14,13 +14,19 @@ using Presence = Participant::Presence;
 /// The reason is a peer's text, which may or may not say who the peer is.
 Failure reason_for_no(const Participant& who, const rpc::Report& report) {
   if (!report.cause) return fail(ErrorKind::aborted, "\"{}\" voted no", who.name);
-  Failure cause{report.cause->kind, text::printable(report.cause->message)};
-  if (cause.kind == ErrorKind::unknown_outcome) cause.kind = ErrorKind::aborted;
+  Failure cause = retryable(*report.cause);
   if (cause.message.find(text::quoted(who.name)) != std::string::npos) return cause;
   return fail(cause.kind, "\"{}\" voted no: {}", who.name, cause.message);
 }
 
 }  // namespace
+
+Failure retryable(const Failure& cause) {
+  const bool is_retryable = cause.kind == ErrorKind::deadlock ||
+                            cause.kind == ErrorKind::unavailable ||
+                            cause.kind == ErrorKind::overloaded;
+  return {is_retryable ? cause.kind : ErrorKind::aborted, text::printable(cause.message)};
+}
 
 void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out) {
   auto* party = place_of(who);

@@ -9,8 +9,8 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
       stores_{loop,
               log(),
               *server_,
-              {settings.stores, store::Table::Logging::coordinators_log,
-               settings.coordinator.max_open}} {
+              settings.stores,
+              {store::Table::Logging::coordinators_log, settings.coordinator.max_open}} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {
     coordinator_.open_session(session, std::move(done));
   });

@@ -28,9 +28,10 @@ class Teller:
             alice = self.stores["main"].add(Work("main", tx), b"alice", -amount)
             bob = self.stores["east"].add(Work("east", tx), b"bob", amount)
         except Failure as failure:
-            return self.coordinator.abort(tx, list(self.stores), failure.message)
+            return self.coordinator.abort(tx, list(self.stores), failure, None)
         if int(alice.value) < -100:
-            return self.coordinator.abort(tx, list(self.stores), "alice is overdrawn")
+            overdrawn = Failure(message="alice is overdrawn")
+            return self.coordinator.abort(tx, list(self.stores), overdrawn, None)
         return self.commit(tx, [Enlistment("main", alice.branch), Enlistment("east", bob.branch),
                                 Enlistment("witness")])
 
@@ -44,7 +45,7 @@ class Teller:
             time.sleep(0.25)
             try:
                 self.coordinator, self.welcome = connect(self.address)
-                verdict = self.coordinator.abort(tx, [], "the reply to the commit was lost")
+                verdict = self.coordinator.abort(tx, [], None, None)
             except TTransportException:
                 continue
         return verdict

@@ -19,12 +19,13 @@ void run_and_log(const TxId& tx, Function&& function) {
 }  // namespace
 
 Result<> Aftermath::prepare() {
-  // By index, since one participant may enlist another.
+  // By index, since a participant may enlist another, or abort and so remove them all.
   for (std::size_t index = 0; index < participants.size(); ++index) {  // NOLINT(*-loop-convert)
     try {
-      const Vote vote = participants[index]->prepare();
+      const std::shared_ptr<VolatileParticipant> participant = participants[index];
+      const Vote vote = participant->prepare();
       if (vote == Vote::no) return Failure{ErrorKind::aborted, "a volatile participant voted no"};
-      if (vote == Vote::read_only) participants[index].reset();
+      if (vote == Vote::read_only && index < participants.size()) participants[index].reset();
     } catch (...) {
       return fail(ErrorKind::aborted, "a volatile participant voted no: {}",
                   message_of(std::current_exception()));

@@ -13,7 +13,7 @@ struct Agent::Inquiry {
   std::string obstacle = "the coordinator has not answered";
   std::list<std::shared_ptr<Inquiry>>::iterator place;
   std::optional<io::Timer> again;
-  std::optional<io::Timer> give_up;
+  std::optional<io::Timer> deadline;
 };
 
 Agent::Agent(io::Loop& loop, rpc::Route coordinator)
@@ -42,20 +42,14 @@ bool Agent::owns(const TxId& tx) const {
          tx == TxId{welcome->log, welcome->epoch, welcome->session, tx.sequence};
 }
 
-void Agent::inquire(Question question, Instant give_up,
+void Agent::inquire(Question question, Instant deadline,
                     absl::AnyInvocable<void(rpc::Verdict)> done) {
   const auto inquiry = std::make_shared<Inquiry>();
   inquiry->question = std::move(question);
   inquiry->done = std::move(done);
   inquiry->place = inquiries_.insert(inquiries_.end(), inquiry);
   inquiry->again.emplace(loop_, [this, self = inquiry.get()] { put_question(*self->place); });
-  inquiry->give_up
-      .emplace(loop_,
-               [this, self = inquiry.get()] {
-                 end_inquiry(*self, {Outcome::unknown,
-                                     Failure{ErrorKind::unknown_outcome, self->obstacle}});
-               })
-      .at(give_up);
+  inquiry->deadline.emplace(loop_, [this, self = inquiry.get()] { give_up(*self); }).at(deadline);
   put_question(inquiry);
 }
 
@@ -66,9 +60,14 @@ void Agent::put_question(const std::shared_ptr<Inquiry>& inquiry) {
     if (verdict && verdict->outcome != Outcome::pending)
       return end_inquiry(*open, std::move(*verdict));
     open->obstacle = (verdict ? verdict->cause.value_or(Failure{}) : verdict.failure()).message;
+    if (is_shut_down_) return give_up(*open);
     open->again->after(inquiry_interval);
   };
   std::visit([&](const auto& call) { ask(call, on_answer); }, inquiry->question);
+}
+
+void Agent::give_up(Inquiry& inquiry) {
+  end_inquiry(inquiry, {Outcome::unknown, Failure{ErrorKind::unknown_outcome, inquiry.obstacle}});
 }
 
 void Agent::end_inquiry(Inquiry& inquiry, rpc::Verdict verdict) {
@@ -114,12 +113,10 @@ void Agent::run_in_background(Task task) {
 }
 
 std::vector<std::unique_ptr<io::Worker>> Agent::shut_down() {
+  is_shut_down_ = true;
   coordinator_.shut_down();
   stores_.shut_down();
-  while (!inquiries_.empty()) {
-    end_inquiry(*inquiries_.front(), {Outcome::unknown, Failure{ErrorKind::unknown_outcome,
-                                                                "the Client was destroyed"}});
-  }
+  while (!inquiries_.empty()) give_up(*inquiries_.front());
   std::vector<std::unique_ptr<io::Worker>> workers;
   workers.push_back(std::move(background_));
   for (auto& [name, resource] : resources_) {

@@ -22,16 +22,17 @@ void Attempt::commit(const Ending& ending, Callback<rpc::Verdict> done) {
   }
   for (const std::string& voter : ending.voters) member(voter).enlistment.role = Role::writer;
 
+  is_shared_ = ending.is_shared || terms_.joined;
   if (terms_.joined) return leave(ending);
-  if (should_prepare_locally(ending)) return prepare_locally();
+  if (should_prepare_locally()) return prepare_locally();
   request_commit();
 }
 
 /// Preparing here saves a round trip. But a writer elsewhere would then prepare after these and not
 /// beside them, and a joined service may not have finished its work.
-bool Attempt::should_prepare_locally(const Ending& ending) const {
+bool Attempt::should_prepare_locally() const {
   const auto is_local = [](const Member& member) { return member.local != nullptr; };
-  return !ending.is_shared && std::ranges::any_of(members_, is_local) &&
+  return !is_shared_ && std::ranges::any_of(members_, is_local) &&
          std::ranges::all_of(members_, [&](const Member& member) {
            return is_local(member) || member.enlistment.role == Role::reader;
          });
@@ -74,6 +75,9 @@ void Attempt::request_commit() {
   agent_.coordinator().call(rpc::Commit{terms_.id, enlistments(), terms_.time_left(now)},
                             [self = shared_from_this()](Result<rpc::Verdict> verdict) {
                               if (!verdict) return self->resolve(verdict.failure());
+                              if (verdict->outcome == Outcome::aborted)
+                                verdict->cause =
+                                    self->true_cause(verdict->cause.value_or(Failure{}));
                               if (verdict->outcome != Outcome::pending)
                                 return self->conclude(std::move(*verdict));
                               self->resolve(verdict->cause.value_or(Failure{}));
@@ -93,10 +97,15 @@ void Attempt::leave(const Ending& ending) {
 /// The request may or may not have arrived. To abort is the one question whose answer stays true:
 /// it either finds the commit begun and waits for it, or makes sure that it never will begin.
 void Attempt::resolve(Failure trouble) {
-  agent_.inquire(rpc::Abort{terms_.id, {}, text::printable(trouble.message)},
-                 agent_.loop().now() + terms_.resolve_timeout,
+  rpc::Abort question{terms_.id, {}, trouble};
+  if (!is_shared_) question.writers = writers();
+  agent_.inquire(std::move(question), agent_.loop().now() + terms_.resolve_timeout,
                  [self = shared_from_this(), trouble = std::move(trouble)](rpc::Verdict verdict) {
-                   if (verdict.outcome == Outcome::aborted) verdict.cause = trouble;
+                   // The coordinator can only say that the connection closed; this side knows more.
+                   if (verdict.outcome == Outcome::aborted &&
+                       verdict.cause.value_or(trouble).kind == ErrorKind::unavailable) {
+                     verdict.cause = trouble;
+                   }
                    self->conclude(std::move(verdict));
                  });
 }
@@ -126,6 +135,14 @@ void Attempt::drop_work(Outcome outcome) {
       member.local->host.abandon(terms_.id, doom_.value());
     }
   }
+}
+
+std::vector<std::string> Attempt::writers() const {
+  std::vector<std::string> names;
+  for (const rpc::Enlistment& enlistment : enlistments()) {
+    if (enlistment.role != Role::reader) names.push_back(enlistment.resource);
+  }
+  return names;
 }
 
 std::vector<rpc::Enlistment> Attempt::enlistments() const {

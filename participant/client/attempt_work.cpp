@@ -52,11 +52,11 @@ void Attempt::abort(const Failure& why) {
   if (stage_ != Stage::working && stage_ != Stage::preparing) return;
   const std::shared_ptr<Attempt> self = shared_from_this();
 
-  // Whoever noticed first, a transaction that fails after its deadline has timed out.
-  const Failure cause = agent_.loop().now() >= terms_.deadline() ? timed_out() : why;
+  const Failure cause = true_cause(why);
   // The coordinator may know nothing of it yet, and then refuses those who come to join too late.
-  agent_.coordinator().call(rpc::Abort{terms_.id, {}, text::printable(cause.message)},
-                            [](const Result<rpc::Verdict>&) {});
+  agent_.coordinator().call(
+      rpc::Abort{terms_.id, {}, Failure{cause.kind, text::printable(cause.message)}},
+      [](const Result<rpc::Verdict>&) {});
   conclude({Outcome::aborted, cause});
 }
 
@@ -128,6 +128,12 @@ void Attempt::finish(const Errand& errand) {
   const auto found = std::ranges::find(errands_, &errand, &std::shared_ptr<Errand>::get);
   std::iter_swap(found, errands_.end() - 1);
   errands_.pop_back();
+}
+
+/// Whoever noticed first, a transaction that fails after its deadline has timed out.
+Failure Attempt::true_cause(const Failure& why) const {
+  return why.kind != ErrorKind::timeout && agent_.loop().now() >= terms_.deadline() ? timed_out()
+                                                                                    : why;
 }
 
 Failure Attempt::timed_out() const {

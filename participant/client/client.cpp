@@ -1,11 +1,18 @@
+#include <assent/client.h>
 #include <assent/client/attempt.h>
 #include <assent/io/real_loop.h>
 #include <assent/rpc/credential.h>
 
-#include "state.h"
-
 namespace assent {
 namespace {
+
+/// It is made and destroyed on its loop's thread, and keeps that loop running.
+std::shared_ptr<client::Agent> start_agent(const std::shared_ptr<io::Loop>& loop,
+                                           rpc::Route route) {
+  client::Agent* agent = nullptr;
+  io::run_on(*loop, [&] { agent = new client::Agent{*loop, std::move(route)}; });
+  return {agent, [loop](client::Agent* ending) { io::run_on(*loop, [ending] { delete ending; }); }};
+}
 
 io::Operation<Outcome> ask_outcome(client::Agent& agent, const TxId& id) {
   return [&agent, id](Callback<Outcome> done) {
@@ -18,44 +25,35 @@ io::Operation<Outcome> ask_outcome(client::Agent& agent, const TxId& id) {
 
 }  // namespace
 
-Client::State::State(std::shared_ptr<io::Loop> loop, rpc::Route route) : loop{std::move(loop)} {
-  io::run_on(*this->loop,
-             [&] { agent = std::make_unique<client::Agent>(*this->loop, std::move(route)); });
-}
-
-Client::State::~State() {
-  std::vector<std::unique_ptr<io::Worker>> workers;
-  io::run_on(*loop, [&] { workers = agent->shut_down(); });
-  workers.clear();
-  io::run_on(*loop, [&] { agent.reset(); });
-}
-
 Client::Client(std::string_view addresses, const ClientOptions& options) {
   std::vector<io::Address> parsed = value_or_raise(io::parse_addresses(addresses));
   const std::shared_ptr<io::Loop> loop = io::start_loop("assent-client");
-  state_ = std::make_unique<State>(
-      loop,
-      rpc::route_over_network(*loop, "the coordinator", std::move(parsed),
-                              [file = options.token_file] { return rpc::read_credential(file); }));
+  const auto credential = [file = options.token_file] { return rpc::read_credential(file); };
+  agent_ = start_agent(
+      loop, rpc::route_over_network(*loop, "the coordinator", std::move(parsed), credential));
 }
 
-Client::Client(std::shared_ptr<io::Loop> loop, rpc::Route route)
-    : state_{std::make_unique<State>(std::move(loop), std::move(route))} {}
+Client::Client(const std::shared_ptr<io::Loop>& loop, rpc::Route route)
+    : agent_{start_agent(loop, std::move(route))} {}
 
-Client::Client(Client&&) noexcept = default;
-Client& Client::operator=(Client&&) noexcept = default;
-Client::~Client() = default;
+Client& Client::operator=(Client&& other) noexcept {
+  Client replaced{std::move(other)};
+  agent_.swap(replaced.agent_);
+  return *this;
+}
 
-client::Agent& Client::agent() const {
-  return *state_->agent;
+void Client::close() {
+  if (!agent_) return;
+  std::vector<std::unique_ptr<io::Worker>> joined_on_return;
+  io::run_on(agent_->loop(), [&] { joined_on_return = agent_->shut_down(); });
 }
 
 Outcome Client::outcome(const TxId& id) {
-  return value_or_raise(io::wait_for(*state_->loop, ask_outcome(agent(), id)));
+  return value_or_raise(io::wait_for(agent().loop(), ask_outcome(agent(), id)));
 }
 
 Awaitable<Outcome> Client::async_outcome(TxId id) {
-  return client::await_value(*state_->loop, ask_outcome(agent(), id));
+  return client::await_value(agent().loop(), ask_outcome(agent(), id));
 }
 
 std::vector<TxSummary> Client::transactions() {
@@ -64,7 +62,7 @@ std::vector<TxSummary> Client::transactions() {
   while (true) {
     const rpc::ListTransactions call{all.empty() ? std::nullopt : std::optional{all.back().tx}};
     Page page = value_or_raise(io::wait_for<Page>(
-        *state_->loop, [&](Callback<Page> done) { agent().ask(call, std::move(done)); }));
+        agent().loop(), [&](Callback<Page> done) { agent().ask(call, std::move(done)); }));
     if (page.empty()) return all;
     all.insert(all.end(), std::move_iterator{page.begin()}, std::move_iterator{page.end()});
   }
@@ -80,8 +78,8 @@ client::LocalResource& Client::host_resource(const std::string& name,
   std::vector<TxId> in_doubt = resource->recover();
   using client::LocalResource;
   return *value_or_raise(
-      io::wait_for<LocalResource*>(*state_->loop, [&](Callback<LocalResource*> done) {
-        agent().host(std::make_unique<LocalResource>(*state_->loop, name, resource,
+      io::wait_for<LocalResource*>(agent().loop(), [&](Callback<LocalResource*> done) {
+        agent().host(std::make_unique<LocalResource>(agent().loop(), name, resource,
                                                      std::move(in_doubt), options),
                      std::move(done));
       }));

@@ -1,31 +1,23 @@
 #pragma once
 
-#include <mutex>
-
-#include <boost/unordered/unordered_flat_set.hpp>
-
 #include <assent/transaction.h>
 
 namespace assent::client {
 
-/// The threads and coroutines that are inside one of a client's atomic scopes.
-class Scopes {
- public:
-  /// Throws if `caller` is inside a scope.
-  void check_outside(const void* caller);
+/// A thread, or a chain of coroutines: all that one `co_spawn` started.
+using Caller = const void*;
 
- private:
-  friend class Nesting;
+Caller this_thread();
+Awaitable<Caller> this_coroutine();
 
-  std::mutex mutex_;
-  boost::unordered_flat_set<const void*> callers_;
-};
+/// Throws if `caller` is inside an atomic scope, of any client.
+void check_outside_scope(Caller caller);
 
 /// Marks a caller as inside a scope, until the scope's transaction ends.
 class Nesting {
  public:
   /// Throws if the caller is inside one already.
-  Nesting(Scopes& scopes, const void* caller, TransactionBase& tx);
+  Nesting(Caller caller, TransactionBase& tx);
   Nesting(const Nesting&) = delete;
   Nesting& operator=(const Nesting&) = delete;
   ~Nesting() { leave(); }
@@ -33,15 +25,8 @@ class Nesting {
   void leave();
 
  private:
-  Scopes& scopes_;
-  const void* caller_;
+  Caller caller_;
   TransactionBase& tx_;
 };
-
-/// Identifies the calling thread.
-const void* this_thread();
-
-/// Identifies the chain of coroutines that awaits it: all that one `co_spawn` started.
-Awaitable<const void*> this_coroutine();
 
 }  // namespace assent::client

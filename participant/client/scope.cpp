@@ -5,10 +5,12 @@
 
 #include <boost/asio/steady_timer.hpp>
 
+#include <assent/client.h>
+#include <assent/client/agent.h>
 #include <assent/client/retry.h>
 
+#include "nesting.h"
 #include "opening.h"
-#include "state.h"
 
 namespace assent {
 namespace {
@@ -33,40 +35,40 @@ Awaitable<> sleep_for(Duration delay) {
 }  // namespace
 
 Transaction Client::begin(const ScopeOptions& options) {
-  state_->scopes.check_outside(client::this_thread());
+  client::check_outside_scope(client::this_thread());
   Opening opening{agent(), options, std::nullopt};
-  return {agent(), open(*state_->loop, opening)};
+  return {agent_, open(agent().loop(), opening)};
 }
 
 Awaitable<AsyncTransaction> Client::async_begin(ScopeOptions options) {
-  state_->scopes.check_outside(co_await client::this_coroutine());
+  client::check_outside_scope(co_await client::this_coroutine());
   Opening opening{agent(), options, std::nullopt};
   std::optional<Terms> terms = opening.at_once();
-  if (!terms) terms = co_await open_on_the_loop(*state_->loop, opening);
-  co_return AsyncTransaction{agent(), *terms};
+  if (!terms) terms = co_await open_on_the_loop(agent().loop(), opening);
+  co_return AsyncTransaction{agent_, *terms};
 }
 
 Transaction Client::join(std::string_view token) {
   Opening opening{agent(), {}, token};
-  return {agent(), open(*state_->loop, opening)};
+  return {agent_, open(agent().loop(), opening)};
 }
 
 Awaitable<AsyncTransaction> Client::async_join(std::string token) {
   Opening opening{agent(), {}, token};
-  const Terms terms = co_await open_on_the_loop(*state_->loop, opening);
-  co_return AsyncTransaction{agent(), terms};
+  const Terms terms = co_await open_on_the_loop(agent().loop(), opening);
+  co_return AsyncTransaction{agent_, terms};
 }
 
 void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOptions& options,
                    std::optional<std::string_view> token) {
-  io::Loop& loop = *state_->loop;
+  io::Loop& loop = agent().loop();
   Opening opening{agent(), options, token};
   client::RetryPolicy policy{options};
   while (true) {
     std::optional<Transaction> tx;
     try {
-      tx.emplace(Transaction{agent(), open(loop, opening)});
-      const client::Nesting inside{state_->scopes, client::this_thread(), *tx};
+      tx.emplace(Transaction{agent_, open(loop, opening)});
+      const client::Nesting inside{client::this_thread(), *tx};
       body(*tx);
       return tx->run_commit();
     } catch (...) {
@@ -79,8 +81,8 @@ void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOption
 
 Awaitable<> Client::async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&)> body,
                                 ScopeOptions options, std::optional<std::string> token) {
-  io::Loop& loop = *state_->loop;
-  const void* const caller = co_await client::this_coroutine();
+  io::Loop& loop = agent().loop();
+  const client::Caller caller = co_await client::this_coroutine();
   Opening opening{agent(), options, token};
   client::RetryPolicy policy{options};
   while (true) {
@@ -89,8 +91,8 @@ Awaitable<> Client::async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&
     try {
       std::optional<Terms> terms = opening.at_once();
       if (!terms) terms = co_await open_on_the_loop(loop, opening);
-      tx.emplace(AsyncTransaction{agent(), *terms});
-      const client::Nesting inside{state_->scopes, caller, *tx};
+      tx.emplace(AsyncTransaction{agent_, *terms});
+      const client::Nesting inside{caller, *tx};
       co_await body(*tx);
       co_return co_await tx->run_commit();
     } catch (...) {

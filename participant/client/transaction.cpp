@@ -6,10 +6,14 @@
 
 namespace assent {
 
-TransactionBase::TransactionBase(client::Agent& agent, const client::Terms& terms)
-    : loop_{&agent.loop()},
+TransactionBase::TransactionBase(std::shared_ptr<client::Agent> agent, const client::Terms& terms)
+    : agent_{std::move(agent)},
       terms_{terms},
-      attempt_{std::make_shared<client::Attempt>(agent, terms)} {}
+      attempt_{std::make_shared<client::Attempt>(*agent_, terms)} {}
+
+io::Loop& TransactionBase::loop() const {
+  return agent_->loop();
+}
 
 std::string TransactionBase::token() {
   check_open();
@@ -25,6 +29,7 @@ void TransactionBase::enlist(std::string resource) {
 
 void TransactionBase::enlist(std::shared_ptr<VolatileParticipant> participant) {
   check_open();
+  if (!participant) raise({ErrorKind::invalid, "a volatile participant cannot be null"});
   aftermath_.participants.push_back(std::move(participant));
 }
 
@@ -48,9 +53,11 @@ const std::shared_ptr<client::Attempt>& TransactionBase::attempt() const {
 
 void TransactionBase::check_open() const {
   if (!attempt_) raise(fail(ErrorKind::invalid, "transaction {} has already ended", id()));
+  if (is_committing_) raise(fail(ErrorKind::invalid, "transaction {} is committing", id()));
 }
 
 void TransactionBase::check_may_commit() const {
+  check_open();
   if (scope_ != nullptr) {
     raise(
         {ErrorKind::invalid, "an atomic scope commits when its body returns; do not call commit"});
@@ -70,11 +77,11 @@ io::Operation<rpc::Verdict> TransactionBase::start_commit() {
   check_open();
   ending_.is_watching =
       terms_.joined && !(aftermath_.participants.empty() && aftermath_.actions.empty());
+  is_committing_ = true;
   return [this](Callback<rpc::Verdict> done) {
-    is_committing_ = true;
     if (!ending_.is_watching) return attempt_->commit(ending_, std::move(done));
     attempt_->commit(ending_, [this, done = std::move(done)](Result<rpc::Verdict> verdict) mutable {
-      if (verdict->outcome == Outcome::pending) watch_outcome(attempt_->agent());
+      if (verdict->outcome == Outcome::pending) watch_outcome();
       done(std::move(verdict));
     });
   };
@@ -95,13 +102,19 @@ void TransactionBase::finish_commit(const rpc::Verdict& verdict) {
                        id()};
 }
 
+void TransactionBase::fail_commit(const std::exception_ptr& thrown) {
+  is_committing_ = false;
+  abort(message_of(thrown));
+}
+
 void TransactionBase::end(Outcome outcome) {
   if (scope_ != nullptr) scope_->leave();
   std::exchange(aftermath_, {}).apply(id(), outcome);
 }
 
 /// A joined service goes on its way before the outcome is known, and its variables with it.
-void TransactionBase::watch_outcome(client::Agent& agent) {
+void TransactionBase::watch_outcome() {
+  client::Agent& agent = *agent_;
   client::Aftermath aftermath{.participants = std::move(aftermath_.participants),
                               .actions = std::move(aftermath_.actions)};
   agent.inquire(
@@ -129,11 +142,11 @@ void Transaction::run_commit() {
     while (!before_commit_.empty()) {
       for (const auto& callback : std::exchange(before_commit_, {})) callback(*this);
     }
+    finish_commit(run(start_commit()));
   } catch (...) {
-    abort(message_of(std::current_exception()));
+    fail_commit(std::current_exception());
     throw;
   }
-  finish_commit(run(start_commit()));
 }
 
 void AsyncTransaction::before_commit(std::function<Awaitable<>(AsyncTransaction&)> callback) {
@@ -147,6 +160,7 @@ Awaitable<> AsyncTransaction::commit() {
 }
 
 Awaitable<> AsyncTransaction::run_commit() {
+  check_open();
   try {
     while (!before_commit_.empty()) {
       const auto callbacks = std::exchange(before_commit_, {});
@@ -156,7 +170,7 @@ Awaitable<> AsyncTransaction::run_commit() {
     co_await visit.wait();
     finish_commit(*visit.result());
   } catch (...) {
-    abort(message_of(std::current_exception()));
+    fail_commit(std::current_exception());
     throw;
   }
 }

@@ -92,7 +92,8 @@ std::optional<rpc::Attachment> Host::attachment() const {
                              .instance = instance_,
                              .identity = traits.identity,
                              .hides_gap = traits.hides_gap,
-                             .one_phase = traits.one_phase};
+                             .one_phase = traits.one_phase,
+                             .replaces = traits.replaces};
   for (const auto& [tx, branch] : branches_) {
     if (branch->state == State::deciding) return std::nullopt;
     if (branch->state == State::prepared) attachment.prepared.push_back(tx);
@@ -134,7 +135,7 @@ Result<Branch*> Host::find_or_open(const rpc::Work& work) {
 
 /// The working branch that a request for a vote means, or why the vote must be no.
 Result<Branch*> Host::branch_to_vote(const TxId& tx, BranchId id) {
-  if (id == BranchId::none && backend_.traits().needs_branch) {
+  if (id == BranchId::none && backend_.traits().is_sealed) {
     const Failure why =
         fail(ErrorKind::invalid, "\"{}\" was enlisted with no branch number", name_);
     abandon(tx, why);
@@ -208,7 +209,9 @@ void Host::on_vote(Branch& branch, Result<Vote> vote) {
 }
 
 void Host::commit(const TxId& tx) {
-  Branch* const branch = find(tx);
+  Branch* branch = find(tx);
+  // Another process on the same data may have prepared it since this one called `recover`.
+  if (branch == nullptr && !backend_.traits().is_sealed) branch = &restore(tx, State::prepared);
   if (branch != nullptr && branch->state == State::committing) return;
   if (branch == nullptr || branch->state != State::prepared) {
     // It voted yes once, so it has committed already, and the acknowledgement was lost.

@@ -28,7 +28,7 @@ ResourceBackend::ResourceBackend(io::Loop& loop, std::string name,
       name_{std::move(name)},
       resource_{std::move(resource)},
       in_doubt_{std::move(in_doubt)},
-      hides_gap_{options.hides_gap} {
+      traits_{options.identity, options.replaces, options.hides_gap} {
   for (int i = 0; i < options.threads; ++i)
     lanes_.push_back(std::make_unique<Lane>(loop, name_, *resource_));
 }

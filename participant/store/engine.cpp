@@ -8,6 +8,7 @@ namespace {
 using host::Branch;
 using Hold = LockManager::Hold;
 
+constexpr std::size_t request_overhead = 512;
 constexpr std::int64_t page_rows = 1000;
 constexpr std::size_t page_bytes = limits::mib;
 
@@ -33,20 +34,29 @@ Result<std::int64_t> sum_of(const rpc::Add& add, const std::optional<std::string
 
 }  // namespace
 
-Engine::Engine(io::Loop& loop, wal::Log& log, const std::string& name, Table::Logging logging,
-               std::size_t max_open)
-    : table_{log, name, logging}, host_{loop, name, table_, max_open} {}
+Engine::Engine(io::Loop& loop, wal::Log& log, const std::string& name,
+               const Table::Settings& settings)
+    : table_{log, name, settings}, host_{loop, name, table_, settings.max_open} {}
 
 /// Replies with what `step` returns once the lock is had. A failure of either ends the branch.
 template <class Reply, class Step>
-void Engine::under_lock(Branch& branch, Lock lock, Hold hold, Callback<Reply> done, Step step) {
-  host_.locks().lock(branch.locks, std::move(lock), hold,
-                     [this, tx = branch.tx(), done = std::move(done),
-                      step = std::move(step)](const Result<>& granted) mutable {
-                       Result<Reply> reply = granted ? step() : Result<Reply>{granted.failure()};
-                       if (!reply) host_.abandon(tx, reply.failure());
-                       done(std::move(reply));
-                     });
+void Engine::under_lock(Branch& branch, Lock lock, Hold hold, Callback<Reply> done, Step step,
+                        std::size_t payload_bytes) {
+  const std::size_t bytes = payload_bytes + 2 * lock.key.size() + request_overhead;
+  waiting_bytes_ += bytes;
+  auto finish = [this, bytes, tx = branch.tx(), done = std::move(done),
+                 step = std::move(step)](const Result<>& granted) mutable {
+    waiting_bytes_ -= bytes;
+    Result<Reply> reply = granted ? step() : Result<Reply>{granted.failure()};
+    if (!reply) host_.abandon(tx, reply.failure());
+    done(std::move(reply));
+  };
+  if (waiting_bytes_ > limits::waiting_bytes) {
+    return finish(fail(ErrorKind::overloaded,
+                       "\"{}\" is at its limit of {} MiB of requests waiting for locks",
+                       host_.name(), limits::waiting_bytes / limits::mib));
+  }
+  host_.locks().lock(branch.locks, std::move(lock), hold, std::move(finish));
 }
 
 void Engine::run(Branch& branch, rpc::Get get, Callback<rpc::Value> done) {
@@ -62,10 +72,13 @@ void Engine::run(Branch& branch, rpc::Get get, Callback<rpc::Value> done) {
 
 void Engine::run(Branch& branch, rpc::Put put, Callback<rpc::Value> done) {
   Lock lock{put.key, LockMode::exclusive};
-  under_lock(branch, std::move(lock), Hold::to_the_end, std::move(done),
-             [this, &branch, put = std::move(put)]() mutable {
-               return write(branch, put.key, std::move(put.value));
-             });
+  const std::size_t value_bytes = put.value.size();
+  under_lock(
+      branch, std::move(lock), Hold::to_the_end, std::move(done),
+      [this, &branch, put = std::move(put)]() mutable {
+        return write(branch, put.key, std::move(put.value));
+      },
+      value_bytes);
 }
 
 void Engine::run(Branch& branch, rpc::Remove remove, Callback<rpc::Value> done) {

@@ -8,7 +8,11 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
            rpc::Route coordinator)
     : wal::Node{loop, std::move(disk), fmt::format("the store \"{}\"", settings.name)},
       server_{loop, settings.credential},
-      service_{loop, log(), server_, {.names = {settings.name}, .max_open = settings.max_open}},
+      service_{loop,
+               log(),
+               server_,
+               {settings.name},
+               {.max_open = settings.max_open, .replaces = settings.replaces}},
       listener_{loop.listen(settings.listen,
                             [this](auto stream) { server_.accept(std::move(stream)); })} {
   const io::Address advertised = settings.advertise.value_or(address());

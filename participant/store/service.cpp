@@ -8,13 +8,13 @@
 
 namespace assent::store {
 
-Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, const Settings& settings)
+Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server,
+                 const std::vector<std::string>& names, const Table::Settings& settings)
     : loop_{loop} {
-  for (const std::string& name : settings.names) {
+  for (const std::string& name : names) {
     value_or_raise(rpc::check_name(name));
     auto& engine = stores_[name].engine;
-    if (!engine)
-      engine = std::make_unique<Engine>(loop, log, name, settings.logging, settings.max_open);
+    if (!engine) engine = std::make_unique<Engine>(loop, log, name, settings);
   }
 
   serve<rpc::Get>(server);

@@ -15,7 +15,8 @@ StoreServer::StoreServer(const StoreServerOptions& options) : state_{std::make_u
   const auto coordinator = value_or_raise(io::parse_addresses(options.coordinator));
   store::Node::Settings settings{.name = options.name,
                                  .listen = value_or_raise(io::parse_address(options.listen)),
-                                 .max_open = options.max_open};
+                                 .max_open = options.max_open,
+                                 .replaces = options.replaces};
   if (!options.advertise.empty())
     settings.advertise = value_or_raise(io::parse_address(options.advertise));
   settings.credential = rpc::read_or_create_credential(options.token_file);

@@ -37,8 +37,8 @@ struct Table::Draft final : host::Workspace {
   std::optional<wal::RecordId> record;
 };
 
-Table::Table(wal::Log& log, const std::string& name, Logging logging)
-    : log_{log}, prefix_{"s" + name + "/"}, logging_{logging} {}
+Table::Table(wal::Log& log, const std::string& name, const Settings& settings)
+    : log_{log}, prefix_{"s" + name + "/"}, settings_{settings} {}
 
 std::optional<std::string> Table::read(const Branch& branch, std::string_view key) const {
   const std::string full = full_key(key);
@@ -87,9 +87,10 @@ Result<> Table::write(Branch& branch, std::string_view key, std::optional<std::s
 
 host::Backend::Traits Table::traits() const {
   return {.identity = static_cast<std::int64_t>(log_.identity()),
+          .replaces = settings_.replaces,
           .hides_gap = true,
-          .one_phase = logging_ == Logging::own_log,
-          .needs_branch = true};
+          .one_phase = settings_.logging == Logging::own_log,
+          .is_sealed = true};
 }
 
 void Table::recover(host::Host& host) {
@@ -124,7 +125,7 @@ void Table::prepare(Branch& branch) {
     record.writes.push_back({key.substr(prefix_.size()), value});
   draft->record = log_.append(prefix_, rpc::encode(record));
 
-  if (logging_ == Logging::coordinators_log) return host_->on_vote(branch, Vote::yes);
+  if (settings_.logging == Logging::coordinators_log) return host_->on_vote(branch, Vote::yes);
   log_.force([this, &branch] { host_->on_vote(branch, Vote::yes); });
 }
 

@@ -125,10 +125,13 @@ TEST_F(Faults, AnOutcomeThatStaysUnknownCarriesItsIdAndIsNotRetried) {
   struct Assassin final : Resource {
     explicit Assassin(Cluster& cluster) : cluster{cluster} {}
     Vote prepare(TxId /*tx*/) override { return Vote::yes; }
-    void commit(TxId /*tx*/) override { cluster.process(coordinator).signal(SIGKILL); }
+    void commit(TxId /*tx*/) override {
+      if (!std::exchange(has_struck, true)) cluster.process(coordinator).signal(SIGKILL);
+    }
     void abort(TxId /*tx*/) override {}
     std::vector<TxId> recover() override { return {}; }
     Cluster& cluster;
+    bool has_struck = false;
   };
   const auto assassin = client.host("assassin", std::make_shared<Assassin>(cluster));
   int runs = 0;

@@ -238,6 +238,45 @@ TEST(Recovery, AnEmptyDirectoryCannotAcknowledgeAnothersCommit) {
   EXPECT_EQ(sim.value("west"), 1);
 }
 
+TEST(Recovery, AnEmptyDirectoryCannotTakeAStoresName) {
+  Scenario sim{{"east"}};
+  sim.drain_and_stop("east");
+  sim.storage("east") = {};
+  sim.restart("east");
+  sim.run_for(1min);
+  EXPECT_THAT((Tx{sim, "app"}.get("east", "n")), Fails(ErrorKind::unavailable, "is not connected"));
+}
+
+TEST(Recovery, AResourceIsToldToCommitWhatAnEarlierProcessPreparedBehindItsBack) {
+  Scenario sim{{"east"}};
+  Notebook old_process;
+  Notebook new_process;
+  sim.add_application("old", [&](client::Agent& agent) { old_process.host(agent, "shared"); });
+  Tx tx{sim, "app"};
+  tx.ending().voters = {"shared"};
+  tx.start_commit();
+  sim.run_until_decided();
+  sim.crash("old");
+
+  sim.add_application("new", [&](client::Agent& agent) {
+    new_process.host(agent, "shared");
+    new_process.prepared = old_process.prepared;
+  });
+  EXPECT_THAT(new_process.committed, ElementsAre(tx.id()));
+}
+
+TEST(Commit, WritesThatWaitForLocksAreBounded) {
+  Scenario sim{{}};
+  Tx holder{sim, "app"};
+  holder.add_to_each({"main"});
+  Tx tx{sim, "app"};
+  const rpc::Put put{{.resource = "main"}, "n", std::string(limits::value_bytes, 'x')};
+  const auto first = tx.start(put, client::Access::write);
+  for (int i = 0; i < 64; ++i) tx.start(put, client::Access::write);
+  EXPECT_THAT(sim.await(first),
+              Fails(ErrorKind::overloaded, "256 MiB of requests waiting for locks"));
+}
+
 TEST(Clients, OneThatDiesFreesItsLocksAtOnce) {
   Scenario sim{{"east"}};
   Tx tx{sim, "app"};

@@ -42,6 +42,15 @@ TEST(FieldFaults, ALostReplyToAOnePhaseCommitIsNeverAnAbort) {
   sim.expect_nothing_left();
 }
 
+TEST(FieldFaults, ATimeoutWhoseReplyIsLostIsStillATimeout) {
+  Scenario sim{{"east", "west"}};
+  Tx tx{sim, "app", 500ms};
+  tx.add_to_each({"east", "west"});
+  sim.storage("west").sync_time = 5s;
+  EXPECT_THAT(commit_with_the_reply_lost(sim, tx),
+              IsAborted(ErrorKind::timeout, "waiting for \"west\""));
+}
+
 TEST(FieldFaults, WorkThatArrivesJustAfterTheAbortIsRefused) {
   Scenario sim{{"east", "west"}};
   sim.add_application("service");

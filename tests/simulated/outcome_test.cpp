@@ -78,6 +78,17 @@ TEST(Outcomes, WaitForALoneWriterThatMayHaveCommitted) {
   EXPECT_EQ(sim.outcome(tx.id()), Outcome::committed);
 }
 
+TEST(Outcomes, DoNotKeepACallerWaitingForAStoreThatCannotHaveDecided) {
+  Scenario sim{{"east", "west", "other"}};
+  Tx tx{sim, "app"};
+  tx.add_to_each({"east", "west"});
+  const auto verdict = tx.start_commit();
+  sim.run_until_prepared("east");
+  sim.crash("other");
+  sim.crash_and_restart(coordinator);
+  EXPECT_THAT(*sim.await(verdict), IsAborted(ErrorKind::unavailable, "lost the connection"));
+}
+
 TEST(Outcomes, DoNotWaitForAStoreThatLeftEarlier) {
   Scenario sim{{"retired"}};
   sim.crash("retired");

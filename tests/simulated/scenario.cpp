@@ -20,7 +20,8 @@ class NotebookResource final : public Resource {
   void commit(TxId tx) override {
     notebook_.calls.emplace_back("commit");
     if (notebook_.commits_to_refuse-- > 0) throw std::runtime_error{"not now"};
-    EXPECT_EQ(notebook_.prepared.erase(tx), 1) << "committed, and not prepared";
+    EXPECT_TRUE(notebook_.prepared.erase(tx) == 1 || notebook_.committed.contains(tx))
+        << "never prepared";
     notebook_.committed.insert(tx);
   }
 

@@ -117,5 +117,42 @@ TEST_F(Coroutines, CancellingAWaitAbortsAndFreesItsLocks) {
   EXPECT_EQ(read(west, "k"), std::nullopt);
 }
 
+TEST_F(Coroutines, AnAbortAfterTheCommitWasRequestedChangesNothing) {
+  run([&]() -> Awaitable<> {
+    AsyncTransaction tx = co_await client.async_begin();
+    int variable = 1;
+    tx.enrol(variable);
+    variable = 2;
+    co_await east.put(tx, "k", "v");
+    asio::post(context, [&] { tx.abort(); });
+    co_await tx.commit();
+    EXPECT_EQ(variable, 2);
+  });
+  EXPECT_EQ(read(east, "k"), "v");
+}
+
+TEST_F(Coroutines, AContextAndAClientMayBeDestroyedInEitherOrderWithWorkInFlight) {
+  Transaction holder = client.begin();
+  east.put(holder, "held", "v");
+  for (const bool context_goes_first : {true, false}) {
+    std::optional<asio::io_context> doomed{std::in_place};
+    std::optional<Client> other{server.client()};
+    const auto body = [&](AsyncTransaction& tx) -> Awaitable<> {
+      const Store mine{*other, "west"};
+      const Store contended{*other, "east"};
+      co_await mine.put(tx, "k", "v");
+      doomed->stop();
+      co_await contended.get(tx, "held");
+    };
+    co_spawn(*doomed, other->async_atomically(body),
+             [](const std::exception_ptr&) { ADD_FAILURE(); });
+    doomed->run();
+    if (context_goes_first) doomed.reset();
+    other.reset();
+    doomed.reset();
+    EXPECT_EQ(read(west, "k"), std::nullopt);
+  }
+}
+
 }  // namespace
 }  // namespace assent

@@ -112,7 +112,7 @@ TEST_F(Scope, DoesNotNest) {
   client.atomically([&](Transaction& tx) {
     EXPECT_THAT([&] { client.atomically([](Transaction&) {}); },
                 ThrowsSaying<Error>("do not nest"));
-    EXPECT_THAT([&] { client.begin(); }, ThrowsSaying<Error>("do not nest"));
+    EXPECT_THAT([&] { server.client().begin(); }, ThrowsSaying<Error>("do not nest"));
     EXPECT_THAT([&] { tx.commit(); }, ThrowsSaying<Error>("do not call commit"));
     std::async(std::launch::async, [&] { write(east, "another thread", "may"); }).get();
   });
@@ -215,6 +215,11 @@ TEST_F(Scope, ThreadsShareAClientAndDeadlocksAreRetried) {
   threads.clear();
   EXPECT_EQ(read(east, "a"), "0");
   EXPECT_EQ(read(west, "count"), "300");
+}
+
+TEST_F(Scope, ATransactionThatOutlivesItsClientFailsCleanly) {
+  Transaction tx = server.client().begin();
+  EXPECT_THROW(tx.commit(), Error);
 }
 
 TEST(Server, MayBeDestroyedBeforeItsClient) {

@@ -64,14 +64,14 @@ TEST_F(Stores, WhatIsPastALimitIsRefusedByName) {
   EXPECT_EQ(read(east, "0"), std::nullopt);
 }
 
-TEST(StoreServer, RunsInsideAProgramAndMayMove) {
+TEST(StoreServer, RunsInsideAProgramAndMayMoveOrBeReplaced) {
   const local::Scratch scratch;
   const Server server{scratch / "coordinator",
                       {.listen = "127.0.0.1:0", .token_file = scratch / "token"}};
-  const StoreServerOptions options{.name = "east",
-                                   .data = scratch / "east",
-                                   .coordinator = server.address(),
-                                   .token_file = scratch / "token"};
+  StoreServerOptions options{.name = "east",
+                             .data = scratch / "east",
+                             .coordinator = server.address(),
+                             .token_file = scratch / "token"};
   const local::Port nobody;
   Client client{nobody.address() + "," + server.address(), {scratch / "token"}};
   for (const int expected : {1, 2}) {
@@ -79,6 +79,12 @@ TEST(StoreServer, RunsInsideAProgramAndMayMove) {
     const auto add = [&](Transaction& tx) { return Store{client, "east"}.add(tx, "n", 1); };
     EXPECT_EQ(client.atomically(add, {.retries = 1000, .retry_delay = 10ms}), expected);
   }
+
+  options.data = scratch / "empty";
+  options.replaces = true;
+  const StoreServer replacement{options};
+  const auto get = [&](Transaction& tx) { return Store{client, "east"}.get(tx, "n"); };
+  EXPECT_EQ(client.atomically(get, {.retries = 1000, .retry_delay = 10ms}), std::nullopt);
 }
 
 }  // namespace

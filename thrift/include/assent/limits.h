@@ -25,5 +25,7 @@ inline constexpr std::size_t value_bytes = 4 * mib;
 /// What one transaction may write to one store, and what all open ones together may.
 inline constexpr std::size_t transaction_bytes = 128 * mib;
 inline constexpr std::size_t uncommitted_bytes = 2048 * mib;
+/// The requests that may be waiting for locks at one store.
+inline constexpr std::size_t waiting_bytes = 256 * mib;
 
 }  // namespace assent::limits

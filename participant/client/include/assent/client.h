@@ -26,8 +26,7 @@ inline constexpr std::string_view default_coordinator = "localhost:7460";
 /// A process's connection to a coordinator and its stores. Any number of threads and coroutines may
 /// share one. It connects in the background, and reconnects by itself.
 ///
-/// It must outlive its transactions and handles. Each `async_` function is its blocking namesake
-/// for an Asio coroutine.
+/// Each `async_` function is its blocking namesake for an Asio coroutine.
 class Client {
  public:
   /// `addresses` is a comma-separated list of HOST:PORT, tried in order.
@@ -35,12 +34,12 @@ class Client {
                   const ClientOptions& options = {});
 
   /// For `Server::client`.
-  Client(std::shared_ptr<io::Loop> loop, rpc::Route route);
+  Client(const std::shared_ptr<io::Loop>& loop, rpc::Route route);
 
-  Client(Client&&) noexcept;
-  Client& operator=(Client&&) noexcept;
-  /// Waits for any method of a hosted resource that is running.
-  ~Client();
+  Client(Client&&) noexcept = default;
+  Client& operator=(Client&& other) noexcept;
+  /// Fails whatever is in flight, and waits for any method of a hosted resource that is running.
+  ~Client() { close(); }
 
   /// An atomic scope: runs `body(tx)`, commits when it returns, and returns its result. If it
   /// throws, the transaction aborts.
@@ -101,10 +100,10 @@ class Client {
   std::vector<TxSummary> transactions();
 
   /// For resource handles.
-  client::Agent& agent() const;
+  client::Agent& agent() const { return *agent_; }
 
  private:
-  struct State;
+  void close();
 
   template <class Body>
   auto run_scope(Body& body, const ScopeOptions& options, std::optional<std::string_view> token) {
@@ -142,7 +141,8 @@ class Client {
   client::LocalResource& host_resource(const std::string& name, std::shared_ptr<Resource> resource,
                                        const HostOptions& options);
 
-  std::unique_ptr<State> state_;
+  /// Shared with its transactions, which after `close` can only fail.
+  std::shared_ptr<client::Agent> agent_;
 };
 
 }  // namespace assent

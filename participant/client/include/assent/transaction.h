@@ -26,8 +26,8 @@ struct Verdict;
 
 /// What the blocking and coroutine forms of a transaction share: all that never waits.
 ///
-/// A transaction is for one thread or strand at a time, and must not outlive its client. Any failed
-/// operation dooms it, even if the exception is caught. Destroying it unfinished aborts it.
+/// A transaction is for one thread or strand at a time. Any failed operation dooms it, even if the
+/// exception is caught. Destroying it unfinished aborts it.
 class TransactionBase {
  public:
   TransactionBase(TransactionBase&&) noexcept = default;
@@ -55,17 +55,17 @@ class TransactionBase {
   /// Runs `action` if the transaction commits, after it has.
   void after_commit(Task action);
 
-  /// Never waits or throws, and does nothing if the transaction has ended.
+  /// Never waits or throws, and does nothing once the commit has been requested.
   void abort(std::string_view reason = "its caller aborted it") noexcept;
 
   /// For resource handles: the transaction's state on its client's loop.
   const std::shared_ptr<client::Attempt>& attempt() const;
 
  protected:
-  TransactionBase(client::Agent& agent, const client::Terms& terms);
+  TransactionBase(std::shared_ptr<client::Agent> agent, const client::Terms& terms);
   ~TransactionBase() { abort("it was destroyed unfinished"); }
 
-  io::Loop& loop() const { return *loop_; }
+  io::Loop& loop() const;
   void check_open() const;
   void check_may_commit() const;
   [[noreturn]] void throw_failure(const Failure& failure) const;
@@ -76,6 +76,8 @@ class TransactionBase {
   /// The two ends of a commit, around the wait.
   io::Operation<rpc::Verdict> start_commit();
   void finish_commit(const rpc::Verdict& verdict);
+  /// For an exception on the way, which is thrown either before the wait or after it.
+  void fail_commit(const std::exception_ptr& thrown);
 
   template <class T>
   T value_or_throw(Result<T> result) const {
@@ -88,13 +90,13 @@ class TransactionBase {
   friend class client::Nesting;
 
   void end(Outcome outcome);
-  void watch_outcome(client::Agent& agent);
+  void watch_outcome();
 
-  io::Loop* loop_;
+  std::shared_ptr<client::Agent> agent_;
   client::Terms terms_;
   /// Null once it has ended.
   std::shared_ptr<client::Attempt> attempt_;
-  /// The commit has reached the loop, so nothing on this side may take it for aborted.
+  /// While this is set the loop has the transaction, and nothing on this side may change it.
   bool is_committing_ = false;
   client::Ending ending_;
   client::Aftermath aftermath_;
@@ -139,9 +141,8 @@ class AsyncTransaction final : public TransactionBase {
   /// `Out` is `T`, or void.
   template <class T, class Out = T>
   Awaitable<Out> run(io::Operation<T> operation) {
-    client::Visit<T> visit{loop(), std::move(operation)};
-    auto waiting = visit.wait(canceller());
-    co_await std::move(waiting);
+    client::Visit<T> visit{loop(), std::move(operation), canceller()};
+    co_await visit.wait();
     co_return static_cast<Out>(value_or_throw(visit.result()));
   }
 

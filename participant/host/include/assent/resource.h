@@ -17,7 +17,7 @@ enum class Vote : std::uint8_t {
 /// A participant of your own. Give it to `Client::host`, and do work on it through `Hosted::use`.
 ///
 /// Its methods and that work run on the resource's own thread, so they need no mutex and may block.
-/// For each transaction the order is: any work, at most one `prepare`, then `commit` or `abort`.
+/// For each transaction the order is: any work, `prepare`, and then `commit` or `abort`.
 /// Work that comes later is refused before it reaches the resource.
 class Resource {
  public:
@@ -27,8 +27,8 @@ class Resource {
   /// whose message reaches the caller. After a no, `abort` is called.
   virtual Vote prepare(TxId tx) = 0;
 
-  /// Must be durable when it returns. It is called again after it throws, and after a crash if
-  /// `recover` still lists the transaction.
+  /// Must be durable when it returns. It is called again after it throws, and may be called for a
+  /// transaction that it has already finished, after a crash or a lost connection.
   virtual void commit(TxId tx) = 0;
 
   /// Drops the transaction's work, whether prepared or not. It is repeated as `commit` is.
@@ -47,6 +47,13 @@ struct HostOptions {
   /// Set this if the resource keeps readers away from a prepared transaction's data until `commit`
   /// has run. Callers then hear "committed" without waiting for that.
   bool hides_gap = false;
+
+  /// A number that is kept with the resource's data. The coordinator then refuses a process that
+  /// hosts the name on other data, which could not finish what this data has prepared.
+  std::int64_t identity = 0;
+
+  /// Attach although `identity` has changed, because the old data is gone for good.
+  bool replaces = false;
 };
 
 }  // namespace assent

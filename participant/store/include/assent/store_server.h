@@ -21,6 +21,8 @@ struct StoreServerOptions {
   std::string coordinator{default_coordinator};
   std::filesystem::path token_file;
   std::size_t max_open = limits::open_transactions;
+  /// Take the place of a store of the same name whose data is gone for good.
+  bool replaces = false;
 };
 
 /// A store inside this process, with a log of its own: what `assent store` runs.

@@ -179,9 +179,9 @@ class Decoder {
   /// Offers each field of a struct to `take(id, type)`, and skips those that it declines.
   template <class Take>
   void fields(Take take) {
-    TType type{};
-    std::int16_t id = 0;
-    while (protocol_.readFieldBegin(no_name_, type, id), type != TType::T_STOP) {
+    for (TType type = read_type(); type != TType::T_STOP; type = read_type()) {
+      std::int16_t id = 0;
+      protocol_.readI16(id);
       if (!take(id, type)) skip(type);
     }
   }
@@ -243,11 +243,18 @@ class Decoder {
   [[noreturn]] static void reject(const char* why);
   void skip(TType type);
 
+  TType read_type() {
+    std::int8_t type = 0;
+    protocol_.readByte(type);
+    if (type < TType::T_STOP || type > TType::T_LIST) reject("a type is unknown");
+    return static_cast<TType>(type);
+  }
+
   template <class T>
   void read_list(std::vector<T>& list) {
-    TType type{};
+    const TType type = read_type();
     std::uint32_t size = 0;
-    protocol_.readListBegin(type, size);
+    read(TType::T_I32, size);
     if (size > rest().size() || size > max_list_items_) reject("a list is too long");
     list.clear();
     list.resize(size);
@@ -268,7 +275,6 @@ class Decoder {
   Source& source_;
   Protocol& protocol_;
   std::size_t max_list_items_;
-  std::string no_name_;
 };
 
 template <class T>

@@ -164,9 +164,10 @@ struct Abort {
   using Reply = Verdict;
   TxId tx;
   std::vector<std::string> resources;
-  std::string reason;
+  std::optional<Failure> cause;
+  std::optional<std::vector<std::string>> writers;
 };
-BOOST_DESCRIBE_STRUCT(Abort, (), (tx, resources, reason))
+BOOST_DESCRIBE_STRUCT(Abort, (), (tx, resources, cause, writers))
 
 struct AskOutcome {
   static constexpr std::string_view method = "outcome";
@@ -219,10 +220,11 @@ struct Attachment {
   bool one_phase = false;
   std::vector<TxId> prepared;
   std::vector<TxId> committed;
+  bool replaces = false;
 };
 BOOST_DESCRIBE_STRUCT(Attachment, (),
                       (resource, instance, identity, address, hides_gap, one_phase, prepared,
-                       committed))
+                       committed, replaces))
 
 enum class Action : std::uint8_t { prepare, commit, abort, commit_one_phase, forget };
 BOOST_DESCRIBE_ENUM(Action, prepare, commit, abort, commit_one_phase, forget)

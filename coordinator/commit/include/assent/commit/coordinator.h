@@ -90,7 +90,8 @@ class Coordinator {
   void note_outcome(const TxId& id, const rpc::Verdict& verdict);
   void abort(Transaction& tx, Failure cause);
   void on_timer(Transaction& tx);
-  rpc::Verdict verdict_of(const TxId& id);
+  rpc::Verdict verdict_of(const TxId& id,
+                          const std::optional<std::vector<std::string>>& writers = {});
   static rpc::Verdict verdict_of(const Transaction& tx);
 
   // Clients
@@ -109,7 +110,7 @@ class Coordinator {
   void on_one_phase_commit(Directory::Entry& from, const TxId& id);
   void let_forget(Directory::Entry& resource, const TxId& id);
   void resolve_in_doubt(Directory::Entry& from, const TxId& id);
-  bool awaits(const Participant& who, std::optional<Phase> phase) const;
+  bool has_delegated_to(const Participant& who) const;
 
   io::Loop& loop_;
   wal::Log& log_;

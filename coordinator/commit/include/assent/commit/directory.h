@@ -47,13 +47,13 @@ class Directory {
   std::vector<Entry*> attached_by(SessionId session);
   std::vector<Entry*> all();
 
-  /// A resource that may know of a commit in `epoch` that the ledger does not; or null.
-  const Entry* unsettled_in(Epoch epoch) const;
+  /// A resource that may have committed a transaction of `epoch` alone, unknown to the ledger; or
+  /// null.
+  const Entry* unsettled_in(Epoch epoch,
+                            const std::optional<std::vector<std::string>>& writers) const;
 
-  /// Refuses a rival to a live attachment. `has_unfinished` is asked if the resource's data is not
-  /// the data that it had before.
-  Result<> check_may_attach(SessionId session, const rpc::Attachment& attachment,
-                            absl::FunctionRef<bool(const Entry&)> has_unfinished);
+  /// Refuses a rival to a live attachment, and other data than the resource had before.
+  Result<> check_may_attach(SessionId session, const rpc::Attachment& attachment) const;
 
   /// Commands flow at once. `done` is called when the entry is durable.
   Entry& attach(SessionId session, const rpc::Attachment& attachment, Epoch epoch, Task done);

@@ -61,9 +61,9 @@ class Agent final : private rpc::Link::Observer {
   }
 
   /// Puts `question` to the coordinator, through any number of reconnections, until the outcome is
-  /// no longer pending. At `give_up` the outcome is unknown.
+  /// no longer pending. At `deadline` the outcome is unknown.
   using Question = std::variant<rpc::Abort, rpc::AskOutcome>;
-  void inquire(Question question, Instant give_up, absl::AnyInvocable<void(rpc::Verdict)> done);
+  void inquire(Question question, Instant deadline, absl::AnyInvocable<void(rpc::Verdict)> done);
 
   /// Calls `done` once the resource is attached, or has been refused and dropped, or if the
   /// coordinator cannot be reached; in that last case it stays hosted and attaches later.
@@ -83,6 +83,7 @@ class Agent final : private rpc::Link::Observer {
   void on_connected() override;
   void on_disconnected() override;
   void put_question(const std::shared_ptr<Inquiry>& inquiry);
+  void give_up(Inquiry& inquiry);
   void end_inquiry(Inquiry& inquiry, rpc::Verdict verdict);
 
   io::Loop& loop_;
@@ -91,6 +92,7 @@ class Agent final : private rpc::Link::Observer {
   std::map<std::string, std::unique_ptr<LocalResource>> resources_;
   std::list<std::shared_ptr<Inquiry>> inquiries_;
   std::unique_ptr<io::Worker> background_;
+  bool is_shut_down_ = false;
   io::Lifetime lifetime_;
 
   std::mutex mint_mutex_;

@@ -65,8 +65,9 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   bool note_branch(const std::string& resource, BranchId branch);
   void finish(const Errand& errand);
   std::vector<rpc::Enlistment> enlistments() const;
+  std::vector<std::string> writers() const;
 
-  bool should_prepare_locally(const Ending& ending) const;
+  bool should_prepare_locally() const;
   void prepare_locally();
   void on_local_vote(std::size_t index, const Result<Vote>& vote);
   void request_commit();
@@ -74,6 +75,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   void resolve(Failure trouble);
   void conclude(rpc::Verdict verdict);
   void drop_work(Outcome outcome);
+  Failure true_cause(const Failure& why) const;
   Failure timed_out() const;
 
   enum class Stage : std::uint8_t { working, preparing, requested, ended };
@@ -85,6 +87,8 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   absl::InlinedVector<Member, 2> members_;
   absl::InlinedVector<std::shared_ptr<Errand>, 1> errands_;
   int local_calls_ = 0;
+  /// Others may have enlisted more than `members_`.
+  bool is_shared_ = false;
   Callback<rpc::Verdict> decided_;
   io::Timer deadline_;
 };

@@ -4,10 +4,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/awaitable.hpp>
-#include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/intrusive/list_hook.hpp>
 
 #include <assent/errors.h>
 #include <assent/io/blocking.h>
@@ -29,50 +28,55 @@ constexpr void check_safe_to_await() {
                 "co_await: store it in a variable and pass that, or capture by reference");
 }
 
-/// One operation, run on the loop for a coroutine. It lives in the coroutine's frame, so that the
-/// two threads pass each other nothing but its address.
-template <class T>
-class Visit {
+/// A coroutine's wait for something that a loop does. It lives in the coroutine's frame, so that
+/// the two threads pass each other nothing but its address.
+class Suspension : public boost::intrusive::list_base_hook<> {
  public:
-  Visit(io::Loop& loop, io::Operation<T> operation)
-      : loop_{loop}, operation_{std::move(operation)} {}
+  Suspension(const Suspension&) = delete;
+  Suspension& operator=(const Suspension&) = delete;
 
-  /// Resumes on the coroutine's own executor. If the coroutine is cancelled meanwhile, `cancel` is
-  /// called; the wait still ends only with a result.
-  Awaitable<> wait(Task cancel = nullptr) {
-    cancel_ = std::move(cancel);
-    return boost::asio::async_initiate<const boost::asio::use_awaitable_t<>&, void()>(
-        [this](Handler handler) { start(std::move(handler)); }, boost::asio::use_awaitable);
-  }
+  /// Resumes on the coroutine's own executor. If the coroutine is cancelled meanwhile, or its
+  /// context is destroyed, `cancel` is called; the wait still ends only with a result.
+  Awaitable<> wait();
+
+ protected:
+  Suspension(io::Loop& loop, Task cancel) : loop_{loop}, cancel_{std::move(cancel)} {}
+  ~Suspension() = default;
+
+  /// From the moment that this is called, the frame may be gone.
+  void resume();
+
+ private:
+  using Handler = boost::asio::async_result<boost::asio::use_awaitable_t<>, void()>::handler_type;
+  class Registry;
+
+  virtual void run_on_loop() = 0;
+  void start(Handler handler);
+
+  io::Loop& loop_;
+  Task cancel_;
+  Registry* registry_ = nullptr;
+  std::optional<Handler> handler_;
+};
+
+/// One operation, run on the loop for a coroutine.
+template <class T>
+class Visit final : public Suspension {
+ public:
+  Visit(io::Loop& loop, io::Operation<T> operation, Task cancel = nullptr)
+      : Suspension{loop, std::move(cancel)}, operation_{std::move(operation)} {}
 
   Result<T> result() { return std::move(result_).value(); }
 
  private:
-  using Handler = boost::asio::async_result<boost::asio::use_awaitable_t<>, void()>::handler_type;
-
-  void start(Handler handler) {
-    auto slot = boost::asio::get_associated_cancellation_slot(handler);
-    if (cancel_ && slot.is_connected())
-      slot.assign([this](boost::asio::cancellation_type) { cancel_(); });
-    executor_ = handler.get_executor();
-    handler_.emplace(std::move(handler));
-    loop_.post([this] {
-      // Moved out of the frame, which may be gone from the moment that the coroutine is resumed.
-      std::exchange(operation_, nullptr)([this](Result<T> result) { finish(std::move(result)); });
+  void run_on_loop() override {
+    std::exchange(operation_, nullptr)([this](Result<T> result) {
+      result_.emplace(std::move(result));
+      resume();
     });
   }
 
-  void finish(Result<T> result) {
-    result_.emplace(std::move(result));
-    const boost::asio::any_io_executor executor = std::move(executor_);
-    boost::asio::post(executor, [handler = std::move(handler_).value()]() mutable { handler(); });
-  }
-
-  io::Loop& loop_;
   io::Operation<T> operation_;
-  Task cancel_;
-  boost::asio::any_io_executor executor_;
-  std::optional<Handler> handler_;
   std::optional<Result<T>> result_;
 };
 

@@ -66,10 +66,12 @@ class Backend {
  public:
   struct Traits {
     std::int64_t identity = 0;
+    bool replaces = false;
     bool hides_gap = false;
     bool one_phase = false;
-    /// All its work comes through the host, so an enlistment with no branch number is a mistake.
-    bool needs_branch = false;
+    /// Nothing reaches its data but through this host. So an enlistment with no branch number is a
+    /// mistake, and a branch that the host does not know is finished.
+    bool is_sealed = false;
   };
 
   virtual ~Backend() = default;

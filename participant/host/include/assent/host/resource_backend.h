@@ -24,7 +24,7 @@ class ResourceBackend final : public Backend {
   /// Starts no more calls. Destroying the threads, which waits for them, is left to the caller.
   std::vector<std::unique_ptr<io::Worker>> take_workers();
 
-  Traits traits() const override { return {.hides_gap = hides_gap_}; }
+  Traits traits() const override { return traits_; }
   void recover(Host& host) override;
   void prepare(Branch& branch) override;
   void commit(Branch& branch) override;
@@ -39,7 +39,7 @@ class ResourceBackend final : public Backend {
   std::string name_;
   std::shared_ptr<Resource> resource_;
   std::vector<TxId> in_doubt_;
-  bool hides_gap_;
+  Traits traits_;
   Host* host_ = nullptr;
   std::vector<std::unique_ptr<Lane>> lanes_;
 };

@@ -10,8 +10,7 @@ namespace assent::store {
 class Engine {
  public:
   /// Prepared work has its locks back by the time that this returns.
-  Engine(io::Loop& loop, wal::Log& log, const std::string& name, Table::Logging logging,
-         std::size_t max_open);
+  Engine(io::Loop& loop, wal::Log& log, const std::string& name, const Table::Settings& settings);
 
   host::Host& host() { return host_; }
 
@@ -24,7 +23,7 @@ class Engine {
  private:
   template <class Reply, class Step>
   void under_lock(host::Branch& branch, Lock lock, LockManager::Hold hold, Callback<Reply> done,
-                  Step step);
+                  Step step, std::size_t payload_bytes = 0);
 
   void keep_row_locked(host::Branch& branch, std::string_view key);
   Result<rpc::Value> write(host::Branch& branch, std::string_view key,
@@ -34,6 +33,8 @@ class Engine {
 
   Table table_;
   host::Host host_;
+  /// The size of the requests that are waiting for locks.
+  std::size_t waiting_bytes_ = 0;
 };
 
 }  // namespace assent::store

@@ -19,6 +19,7 @@ class Node final : public wal::Node {
     std::optional<io::Address> advertise;
     std::string credential;
     std::size_t max_open = limits::open_transactions;
+    bool replaces = false;
   };
 
   Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings,

@@ -14,13 +14,8 @@ namespace assent::store {
 /// The stores of one process: serves their calls, and keeps them attached to the coordinator.
 class Service {
  public:
-  struct Settings {
-    std::vector<std::string> names;
-    Table::Logging logging = Table::Logging::own_log;
-    std::size_t max_open = limits::open_transactions;
-  };
-
-  Service(io::Loop& loop, wal::Log& log, rpc::Server& server, const Settings& settings);
+  Service(io::Loop& loop, wal::Log& log, rpc::Server& server, const std::vector<std::string>& names,
+          const Table::Settings& settings);
 
   /// `address` is where clients reach `server`; empty if it is the coordinator's own.
   void attach(rpc::Route coordinator, const std::string& address,

@@ -20,7 +20,14 @@ class Table final : public host::Backend {
     coordinators_log,
   };
 
-  Table(wal::Log& log, const std::string& name, Logging logging);
+  struct Settings {
+    Logging logging = Logging::own_log;
+    std::size_t max_open = limits::open_transactions;
+    /// It takes the place of a store of the same name whose data is gone.
+    bool replaces = false;
+  };
+
+  Table(wal::Log& log, const std::string& name, const Settings& settings);
 
   std::optional<std::string> read(const host::Branch& branch, std::string_view key) const;
 
@@ -50,7 +57,7 @@ class Table final : public host::Backend {
   wal::Log& log_;
   /// Starts each of this store's keys, and is the topic of its records.
   std::string prefix_;
-  Logging logging_;
+  Settings settings_;
   host::Host* host_ = nullptr;
   std::size_t uncommitted_bytes_ = 0;
 };
