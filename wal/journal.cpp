@@ -64,7 +64,8 @@ void Journal::release(RecordId id) {
 void Journal::seal(const Disk& disk, Changes& batch) {
   truncate(disk, batch);
   // With nothing live and nothing older on disk, there is nothing that a pack could say.
-  if (has_changes() && !(live_.empty() && packs_.size() == 1)) {
+  const bool is_blank = live_.empty() && packs_.size() == 1;
+  if (has_changes() && !is_blank) {
     std::string bytes = rpc::encode(open_);
     const std::size_t size = bytes.size();
     batch[pack_key(open_number())] = std::move(bytes);

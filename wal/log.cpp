@@ -18,8 +18,8 @@ struct Header {
 BOOST_DESCRIBE_STRUCT(Header, (), (format, identity, owner))
 
 /// Comes before any other read, since those would assume the format.
-const Disk& check_format(const Disk& disk) {
-  const auto stored = disk.get(header_key);
+std::unique_ptr<Disk> in_known_format(std::unique_ptr<Disk> disk) {
+  const auto stored = disk->get(header_key);
   const std::int32_t found = stored ? read_stored<Header>(*stored).format : Log::format;
   if (found != Log::format) {
     raise(
@@ -33,8 +33,8 @@ const Disk& check_format(const Disk& disk) {
 }  // namespace
 
 Log::Log(io::Loop& loop, std::unique_ptr<Disk> disk, const std::string& owner)
-    : disk_{std::move(disk)},
-      journal_{check_format(*disk_)},
+    : disk_{in_known_format(std::move(disk))},
+      journal_{*disk_},
       next_write_{loop, [this] { start_write(); }},
       lazy_deadline_{loop, [this] {
                        open_is_due_ = true;

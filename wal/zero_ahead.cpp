@@ -63,8 +63,9 @@ class ZeroingFileSystem final : public rocksdb::FileSystemWrapper {
 
 }  // namespace
 
-std::shared_ptr<rocksdb::FileSystem> zeroing_ahead(std::shared_ptr<rocksdb::FileSystem> beneath) {
-  return std::make_shared<ZeroingFileSystem>(std::move(beneath));
+std::shared_ptr<rocksdb::FileSystem> zeroing_ahead(
+    const std::shared_ptr<rocksdb::FileSystem>& beneath) {
+  return std::make_shared<ZeroingFileSystem>(beneath);
 }
 
 }  // namespace assent::wal

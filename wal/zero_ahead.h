@@ -10,6 +10,7 @@ namespace assent::wal {
 ///
 /// Syncing a file that has grown must also commit the file system's own journal. Syncing blocks
 /// that it already had is one write and a flush: as durable, and about a third quicker.
-std::shared_ptr<rocksdb::FileSystem> zeroing_ahead(std::shared_ptr<rocksdb::FileSystem> beneath);
+std::shared_ptr<rocksdb::FileSystem> zeroing_ahead(
+    const std::shared_ptr<rocksdb::FileSystem>& beneath);
 
 }  // namespace assent::wal

@@ -164,6 +164,7 @@ bool watch(const Bank& bank, const StopSignals& signals, std::chrono::millisecon
 
 bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const StopSignals& signals) {
   std::vector<std::jthread> threads;
+  threads.reserve(tellers);
   for (int teller = 0; teller < tellers; ++teller) {
     threads.emplace_back(
         [&bank, teller](const std::stop_token& stop) { bank.run_teller(teller, stop); });

@@ -48,6 +48,7 @@ void Coordinator::recover() {
   for (const wal::Record& record : log_.take_recovered(decision_topic)) {
     const auto decision = wal::read_stored<Decision>(record.body);
     std::vector<Participant*> prepared;
+    prepared.reserve(decision.participants.size());
     for (const std::string& name : decision.participants)
       prepared.push_back(*directory_.find(name));
 

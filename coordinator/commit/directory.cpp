@@ -60,6 +60,7 @@ std::vector<Directory::Entry*> Directory::attached_by(SessionId session) {
 
 std::vector<Directory::Entry*> Directory::all() {
   std::vector<Entry*> entries;
+  entries.reserve(entries_.size());
   for (auto& [name, entry] : entries_) entries.push_back(&entry);
   return entries;
 }

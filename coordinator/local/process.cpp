@@ -47,6 +47,7 @@ sockaddr_in loopback(std::uint16_t port) {
 Process::Process(const std::vector<std::string>& command, const fs::path& log) {
   std::vector<std::string> words = command;
   std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
 

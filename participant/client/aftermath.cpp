@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <assent/client/aftermath.h>
 #include <assent/errors.h>
 #include <assent/logging.h>
@@ -43,8 +45,8 @@ void Aftermath::apply(const TxId& tx, Outcome outcome) {
   }
   if (outcome == Outcome::aborted) {
     // Last first, so that a variable enrolled twice ends with its first value.
-    for (auto restore = restorers.rbegin(); restore != restorers.rend(); ++restore)
-      run_and_log(tx, *restore);
+    std::ranges::reverse(restorers);
+    for (Task& restore : restorers) run_and_log(tx, restore);
   } else if (outcome == Outcome::committed) {
     for (Task& action : actions) run_and_log(tx, action);
   }

@@ -28,7 +28,7 @@ std::span<Claim* const> RangeIndex::covering(std::string_view key) const {
 std::vector<Claim*> RangeIndex::overlapping(const Range& range) const {
   auto piece = std::prev(pieces_.upper_bound(range.start));
   std::vector<Claim*> found = piece->second;
-  while (++piece != pieces_.end() && range.reaches(piece->first)) {
+  for (++piece; piece != pieces_.end() && range.reaches(piece->first); ++piece) {
     for (Claim* claim : piece->second) {
       if (claim->range->start == piece->first) found.push_back(claim);
     }

@@ -59,7 +59,7 @@ void Notebook::host(client::Agent& agent, const std::string& name) {
              [](const Result<client::LocalResource*>&) {});
 }
 
-Tx::Tx(Simulation& sim, std::string application, Duration timeout, Isolation isolation)
+Tx::Tx(Simulation& sim, const std::string& application, Duration timeout, Isolation isolation)
     : Tx{sim, application, begin(sim, application, timeout, isolation)} {}
 
 Tx::Tx(Simulation& sim, std::string application, const client::Terms& terms)

@@ -42,7 +42,7 @@ struct Notebook {
 /// One transaction of an application, driven a step at a time.
 class Tx {
  public:
-  Tx(Simulation& sim, std::string application, Duration timeout = 60s,
+  Tx(Simulation& sim, const std::string& application, Duration timeout = 60s,
      Isolation isolation = Isolation::serializable);
 
   /// Has `service` join, and returns its part; or why it could not.
@@ -52,7 +52,7 @@ class Tx {
   client::Ending& ending() { return ending_; }
 
   template <class Request>
-  Future<typename Request::Reply> start(Request request, client::Access access) {
+  Future<typename Request::Reply> start(const Request& request, client::Access access) {
     using Reply = typename Request::Reply;
     return sim_->start<Reply>(application_,
                               [attempt = attempt(), request, access](Callback<Reply> done) {

@@ -52,8 +52,10 @@ TEST_F(Stores, WhatIsPastALimitIsRefusedByName) {
               ThrowsSaying<Error>("overflows"));
   EXPECT_THAT(trying([&](Transaction& tx) { east.get(tx, std::string(4097, 'k')); }),
               ThrowsSaying<Error>("a key of 4097 bytes is over the limit of 4096"));
-  EXPECT_THAT(trying([&](Transaction& tx) { east.put(tx, "k", std::string(20'000'000, 'v')); }),
-              ThrowsSaying<Error>("a value of 20000000 bytes is over the limit"));
+  EXPECT_THAT(trying([&](Transaction& tx) {
+                east.put(tx, "k", std::string(2 * limits::frame_bytes, 'v'));
+              }),
+              ThrowsSaying<Error>("a value of 33554432 bytes is over the limit"));
   EXPECT_THAT(trying([&](Transaction& tx) {
                 for (int i = 0; i < 33; ++i)
                   east.put(tx, std::to_string(i), std::string(limits::value_bytes, 'v'));

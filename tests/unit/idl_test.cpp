@@ -31,7 +31,7 @@ std::string text(const json::value& object, std::string_view key) {
 std::string spell_idl_fields(const json::value& fields);
 
 std::string spell_idl(const json::value& holder, const std::string& role) {
-  const std::string id = text(holder, role + "Id");
+  std::string id = text(holder, role + "Id");
   if (id == "binary") return "string";
   if (!holder.as_object().contains(role)) return id;
   const json::value& type = holder.at(role);

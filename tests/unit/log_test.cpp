@@ -110,7 +110,8 @@ TEST(Log, ACrashKeepsAPrefixWithAllThatWasForced) {
     std::vector<Model> history(1);
     std::size_t durable = 0;
     for (int turn = 0; turn < 60; ++turn) {
-      change_at_random(*rig.log, history.emplace_back(Model{history.back()}));
+      history.push_back(history.back());
+      change_at_random(*rig.log, history.back());
       if (*rc::gen::arbitrary<bool>())
         rig.log->force([&durable, at = history.size() - 1] { durable = at; });
       rig.run_for(rig.world.about(700us));

@@ -32,9 +32,8 @@ Result<Duration> parse_duration(std::string_view text);
 template <class Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   Integer value{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
-  if (error != std::errc{} || stop != end) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc{} || stop != text.end()) return std::nullopt;
   return value;
 }
 

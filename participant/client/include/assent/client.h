@@ -82,7 +82,7 @@ class Client {
   /// Makes `resource` a participant under `name`, which must be the same after a restart, until
   /// the client is destroyed. Throws if another process is hosting that name.
   template <std::derived_from<Resource> R>
-  Hosted<R> host(const std::string& name, std::shared_ptr<R> resource,
+  Hosted<R> host(const std::string& name, const std::shared_ptr<R>& resource,
                  const HostOptions& options = {}) {
     return {host_resource(name, resource, options), resource};
   }
