@@ -38,6 +38,7 @@ class Habit {
       std::this_thread::yield();
       const Instant offered = std::exchange(now, Clock::now());
       if (now - offered > crowded) take_a_break(now);
+      if (now - offered > busy) break_until_ = std::max(break_until_, now + shortest_break);
       if (is_ready()) return true;
     }
     return false;

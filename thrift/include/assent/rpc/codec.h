@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <boost/describe/enumerators.hpp>
@@ -80,6 +81,16 @@ Number<T> to_number(const T& value) {
   }
 }
 
+/// Most fields are numbers, and to write one whole takes a third of the time of the protocol's
+/// three calls.
+template <class T>
+struct NumberField {
+  std::uint8_t type;
+  boost::endian::big_int16_t id;
+  boost::endian::endian_arithmetic<boost::endian::order::big, Number<T>, 8 * sizeof(Number<T>)>
+      value;
+};
+
 /// Appends to a string. Each thread has one encoder, so use it and let it go.
 class Encoder {
  public:
@@ -96,9 +107,8 @@ class Encoder {
     if constexpr (is_optional<T>) {
       if (value) field(id, *value);
     } else if constexpr (is_number<T>) {
-      // Most fields are these, and one write takes a third of the time of the protocol's three.
-      const NumberField<Number<T>> bytes{wire_type<T>(), id, to_number(value)};
-      sink_.write(reinterpret_cast<const std::uint8_t*>(&bytes), sizeof bytes);
+      new (sink_.claim(sizeof(NumberField<T>)))
+          NumberField<T>{wire_type<T>(), id, to_number(value)};
     } else {
       protocol_.writeFieldBegin("", wire_type<T>(), id);
       write(value);
@@ -127,18 +137,16 @@ class Encoder {
   }
 
  private:
-  template <class Integer>
-  struct NumberField {
-    std::uint8_t type;
-    boost::endian::big_int16_t id;
-    boost::endian::endian_arithmetic<boost::endian::order::big, Integer, 8 * sizeof(Integer)> value;
-  };
-
   /// Gathers the protocol's many tiny writes before they reach the string.
   class Sink final : public apache::thrift::transport::TVirtualTransport<Sink> {
    public:
     void aim(std::string& out) { out_ = &out; }
     void spill();
+    /// Room for a few bytes.
+    void* claim(std::size_t size) {
+      if (size > stage_.size() - staged_) spill();
+      return stage_.data() + std::exchange(staged_, staged_ + size);
+    }
     void write(const std::uint8_t* bytes, std::uint32_t size) {
       if (size > stage_.size() - staged_) return write_past_stage(bytes, size);
       std::memcpy(stage_.data() + staged_, bytes, size);
@@ -262,7 +270,23 @@ class Decoder {
   }
 
   template <class T>
+  void read_if_next(std::int16_t id, T& value) {
+    constexpr std::size_t header_bytes = 3;
+    const std::string_view bytes = rest();
+    if (bytes.size() < header_bytes || bytes[0] != wire_type<T>() || bytes[1] != 0 ||
+        bytes[2] != id)
+      return;
+    source_.consume(header_bytes);
+    read(wire_type<T>(), value);
+  }
+
+  template <class T>
   void read_struct(T& value) {
+    // Fields nearly always come in order, and then need no search.
+    std::int16_t next = 0;
+    boost::mp11::mp_for_each<Fields<T>>(
+        [&](auto member) { read_if_next(++next, value.*member.pointer); });
+
     fields([&](std::int16_t wanted, TType type) {
       std::int16_t id = 0;
       boost::mp11::mp_for_each<Fields<T>>([&](auto member) {
