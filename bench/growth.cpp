@@ -15,12 +15,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Load pipelined{Load::Style::in_flight, 1024};
 
-template <class... Args>
-void say(fmt::format_string<Args...> format, Args&&... args) {
-  fmt::print("{}\n", fmt::format(format, std::forward<Args>(args)...));
-  std::fflush(stdout);
-}
-
 double directory_mb(const std::filesystem::path& directory) {
   std::uintmax_t bytes = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator{directory}) {

@@ -50,13 +50,6 @@ void run_threads(Workload& workload, std::vector<Runner>& runners) {
   for (auto& thread : threads) thread.get();
 }
 
-double percentile(std::vector<float>& values, std::ptrdiff_t percent) {
-  if (values.empty()) return 0;
-  const auto place = values.begin() + (std::ssize(values) - 1) * percent / 100;
-  std::ranges::nth_element(values, place);
-  return *place;
-}
-
 }  // namespace
 
 void run_coroutines(int count, absl::FunctionRef<Awaitable<>(int)> make) {
@@ -91,13 +84,9 @@ Measurement measure(Workload& workload, const Load& load, Duration time) {
     all.insert(all.end(), runner.latencies_us().begin(), runner.latencies_us().end());
     fewest = std::min(fewest, std::ssize(runner.latencies_us()));
   }
-  return {std::ssize(all), static_cast<double>(all.size()) / elapsed.count(), percentile(all, 50),
-          percentile(all, 99), fewest};
-}
-
-Measurement median(std::vector<Measurement> rounds) {
-  std::ranges::sort(rounds, {}, &Measurement::per_second);
-  return rounds.at((rounds.size() - 1) / 2);
+  Measurement result = summarize(std::ssize(all), elapsed, all);
+  result.fewest_by_a_client = fewest;
+  return result;
 }
 
 }  // namespace assent::bench

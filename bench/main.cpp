@@ -29,7 +29,7 @@ void add_schedule(CLI::App& app, Flags& flags) {
 
 void run_workload(Flags flags) {
   if (flags.in_flight > 0) flags.what.load = {Load::Style::in_flight, flags.in_flight};
-  std::optional<Bitronix> peer;
+  std::optional<Peer> peer;
   if (flags.with_peer) peer.emplace(flags.what.workload);
   const Comparison result = compare(flags.what, flags.schedule(), peer ? &*peer : nullptr);
   if (flags.json) return print_json(flags.what, result);
@@ -46,7 +46,7 @@ CLI::App& add_workload(CLI::App& parent, Flags& flags, const std::string& name,
       ->check(CLI::Range(1, 200'000))
       ->excludes(clients);
   app.add_flag("--embedded", flags.what.options.is_embedded, "Run everything in this process");
-  app.add_flag("--peer", flags.with_peer, "Alternate rounds with Bitronix");
+  app.add_flag("--peer", flags.with_peer, "Alternate rounds with the peer");
   app.add_flag("--json", flags.json, "Print one line of JSON");
   add_schedule(app, flags);
   return *app.callback([&flags, name] {
@@ -64,14 +64,20 @@ int run(int argc, char** argv) {
   add_workload(app, flags, "commit", "Two participants that only vote yes")
       .add_flag("--hides-gap", flags.what.options.hides_gap,
                 "Let phase two finish after the reply");
-  add_workload(app, flags, "transfer", "Update a row in each of two stores")
-      .add_option("--rows", flags.what.options.rows, "In each store")
+  CLI::App& transfer = add_workload(app, flags, "transfer", "Update a row in each of two stores");
+  transfer.add_option("--rows", flags.what.options.rows, "In each store")
       ->check(CLI::Range(1, 100'000'000));
+  transfer.add_flag("--both-ways", flags.what.options.both_ways, "Lock the stores in either order");
+  CLI::App& locks =
+      add_workload(app, flags, "locks", "The lock manager, in this process and on one thread");
+  for (const char* flag : {"--clients", "--in-flight"})
+    locks.get_option(flag)->check(CLI::Range(1, 1));
   add_schedule(*app.add_subcommand("targets", "Every target, beside its peer")->callback([&] {
     run_targets(flags.schedule());
   }),
                flags);
   app.add_subcommand("growth", "Memory and time as the work grows")->callback(run_growth);
+  app.add_subcommand("contention", "Many locks, hot keys and deadlocks")->callback(run_contention);
 
   ParticipantOptions participant;
   CLI::App& child = *app.add_subcommand("participant")->group("")->callback([&] {

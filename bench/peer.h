@@ -4,20 +4,22 @@
 
 #include <assent/local/process.h>
 
-#include "load.h"
+#include "measurement.h"
 
 namespace assent::bench {
 
-/// Bitronix, in a JVM that stays warm between rounds.
-class Bitronix {
+/// What a workload is compared with, in a process that stays warm between rounds.
+class Peer {
  public:
   static constexpr int most_clients = 64;
 
   /// Returns once it has warmed up.
-  explicit Bitronix(const std::string& workload);
-  Bitronix(const Bitronix&) = delete;
-  Bitronix& operator=(const Bitronix&) = delete;
-  ~Bitronix();
+  explicit Peer(const std::string& workload);
+  Peer(const Peer&) = delete;
+  Peer& operator=(const Peer&) = delete;
+  ~Peer();
+
+  static std::string name_for(const std::string& workload);
 
   Measurement measure(int clients, Duration time);
 

@@ -20,28 +20,34 @@ std::string describe(const Case& what) {
 }
 
 std::string describe(const Measurement& result) {
-  return fmt::format("{:>9.0f} {:>8.0f} {:>8.0f}", result.per_second, result.p50_us, result.p99_us);
+  const int decimals = result.p50_us < 1 ? 3 : 0;
+  return fmt::format("{:>9.0f} {:>8.{}f} {:>8.{}f}", result.per_second, result.p50_us, decimals,
+                     result.p99_us, decimals);
 }
 
 }  // namespace
 
-Comparison compare(const Case& what, const Schedule& schedule, Bitronix* peer) {
-  const auto workload =
-      what.workload == "commit" ? make_commit(what.options) : make_transfer(what.options);
+Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
+  std::unique_ptr<Workload> workload;
+  if (what.workload == "commit") workload = make_commit(what.options);
+  if (what.workload == "transfer") workload = make_transfer(what.options);
+  const auto run_round = [&](Duration time) {
+    return workload ? measure(*workload, what.load, time) : measure_lock_manager(time);
+  };
   const std::vector<int> peer_loads = what.load.style == Style::clients
                                           ? std::vector{what.load.count}
-                                          : std::vector{4, 16, Bitronix::most_clients};
+                                          : std::vector{1, 4, 16, Peer::most_clients};
 
-  std::int64_t operations = measure(*workload, what.load, warm_up).operations;
+  std::int64_t operations = run_round(warm_up).operations;
   std::vector<Measurement> ours;
   std::map<int, std::vector<Measurement>> theirs;
   for (int round = 0; round < schedule.rounds; ++round) {
-    operations += ours.emplace_back(measure(*workload, what.load, schedule.round_time)).operations;
+    operations += ours.emplace_back(run_round(schedule.round_time)).operations;
     for (const int clients : peer_loads) {
       if (peer != nullptr) theirs[clients].push_back(peer->measure(clients, schedule.round_time));
     }
   }
-  workload->verify(operations);
+  if (workload) workload->verify(operations);
 
   Comparison result{median(ours)};
   for (const auto& [clients, rounds] : theirs) {
@@ -59,7 +65,8 @@ void print_heading() {
 void print_row(const Case& what, const Comparison& result, std::optional<double> target) {
   fmt::print("{:<36}{}\n", describe(what), describe(result.ours));
   if (result.peer) {
-    fmt::print("{:<36}{}   {:.2f}x{}\n", fmt::format("  Bitronix, {} threads", result.peer_clients),
+    fmt::print("{:<36}{}   {:.2f}x{}\n",
+               fmt::format("  {} with {}", Peer::name_for(what.workload), result.peer_clients),
                describe(*result.peer), result.ours.per_second / result.peer->per_second,
                target ? fmt::format(", target {}x", *target) : "");
   }
@@ -68,7 +75,7 @@ void print_row(const Case& what, const Comparison& result, std::optional<double>
 
 void print_json(const Case& what, const Comparison& result) {
   const auto fields = [](const Measurement& side) {
-    return fmt::format(R"("per_second":{:.1f},"p50_us":{:.1f},"p99_us":{:.1f})", side.per_second,
+    return fmt::format(R"("per_second":{:.1f},"p50_us":{:.3f},"p99_us":{:.3f})", side.per_second,
                        side.p50_us, side.p99_us);
   };
   fmt::print("{{\"workload\":\"{}\",{}{}}}\n", what.workload, fields(result.ours),
@@ -84,10 +91,11 @@ void run_targets(const Schedule& schedule) {
       {{"commit", {Style::clients, 64}}, 8},
       {{"commit", {Style::in_flight, 1024}}, 50},
       {{"transfer", {Style::clients, 64}}, 10},
-      {{"transfer", {Style::in_flight, 1024}}, 30}};
+      {{"transfer", {Style::in_flight, 1024}}, 30},
+      {{"locks", {Style::clients, 1}}, 2}};
   print_heading();
-  for (const std::string workload : {"commit", "transfer"}) {
-    Bitronix peer{workload};
+  for (const std::string workload : {"commit", "transfer", "locks"}) {
+    Peer peer{workload};
     for (const auto& [what, target] : targets) {
       if (what.workload == workload) print_row(what, compare(what, schedule, &peer), target);
     }

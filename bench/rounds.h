@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <optional>
 #include <string>
 
@@ -27,7 +28,13 @@ struct Comparison {
 
 /// Alternates rounds with the peer, if one is given, and keeps each side's median. Against
 /// coroutines, the peer runs with whichever number of threads suits it best.
-Comparison compare(const Case& what, const Schedule& schedule, Bitronix* peer);
+Comparison compare(const Case& what, const Schedule& schedule, Peer* peer);
+
+template <class... Args>
+void say(fmt::format_string<Args...> format, Args&&... args) {
+  fmt::print("{}\n", fmt::format(format, std::forward<Args>(args)...));
+  std::fflush(stdout);
+}
 
 void print_heading();
 void print_row(const Case& what, const Comparison& result, std::optional<double> target);
@@ -38,5 +45,8 @@ void run_targets(const Schedule& schedule);
 
 /// What memory and time do as the work grows.
 void run_growth();
+
+/// What many locks, hot keys and deadlocks cost.
+void run_contention();
 
 }  // namespace assent::bench

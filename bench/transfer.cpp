@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include <assent/store.h>
 
 #include "deployment.h"
@@ -9,25 +12,23 @@ namespace {
 class Transfer final : public Workload {
  public:
   explicit Transfer(const WorkloadOptions& options)
-      : deployment_{options, {"east", "west"}}, rows_{options.rows} {
+      : deployment_{options, {"east", "west"}}, rows_{options.rows}, both_ways_{options.both_ways} {
     constexpr int loaders = 512;
     run_coroutines(loaders, [this](int /*loader*/) { return load(); });
   }
 
   void run(Random& random) override {
-    const auto body = [&](Transaction& tx) {
-      east_.add(tx, any_key(random), -1);
-      west_.add(tx, any_key(random), 1);
+    const auto body = [legs = choose_legs(random)](Transaction& tx) {
+      for (const Leg& leg : legs) leg.store->add(tx, key(leg.row), leg.amount);
     };
-    client_.atomically(body, once);
+    client_.atomically(body, serializable);
   }
 
   Awaitable<> async_run(Random& random) override {
-    const auto body = [this, &random](AsyncTransaction& tx) -> Awaitable<> {
-      co_await east_.add(tx, any_key(random), -1);
-      co_await west_.add(tx, any_key(random), 1);
+    const auto body = [legs = choose_legs(random)](AsyncTransaction& tx) -> Awaitable<> {
+      for (const Leg& leg : legs) co_await leg.store->add(tx, key(leg.row), leg.amount);
     };
-    return client_.async_atomically(body, once);
+    return client_.async_atomically(body, serializable);
   }
 
   void verify(std::int64_t operations) override {
@@ -46,11 +47,21 @@ class Transfer final : public Workload {
   }
 
  private:
-  static constexpr ScopeOptions once{.isolation = Isolation::serializable, .retries = 0};
+  static constexpr ScopeOptions serializable{.isolation = Isolation::serializable};
+
+  struct Leg {
+    const Store* store = nullptr;
+    int row = 0;
+    int amount = 0;
+  };
 
   static std::string key(int row) { return std::to_string(row); }
-  std::string any_key(Random& random) const {
-    return key(std::uniform_int_distribution{0, rows_ - 1}(random));
+
+  std::array<Leg, 2> choose_legs(Random& random) const {
+    std::uniform_int_distribution any_row{0, rows_ - 1};
+    std::array legs{Leg{&east_, any_row(random), -1}, Leg{&west_, any_row(random), 1}};
+    if (both_ways_) std::ranges::shuffle(legs, random);
+    return legs;
   }
 
   Awaitable<> load() {
@@ -79,6 +90,7 @@ class Transfer final : public Workload {
 
   Deployment deployment_;
   int rows_;
+  bool both_ways_;
   int loaded_ = 0;
   Client client_ = deployment_.client();
   Store east_{client_, "east"};

@@ -16,6 +16,8 @@ struct WorkloadOptions {
   bool is_embedded = false;
   bool hides_gap = false;
   int rows = 100'000;
+  /// Half of the transfers lock the stores in the other order, and so may deadlock.
+  bool both_ways = false;
 };
 
 struct ParticipantOptions {

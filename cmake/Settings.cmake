@@ -26,7 +26,8 @@ add_compile_options(
   -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion
   # Leaving out members that have defaults is how options and messages are written.
   -Wno-missing-field-initializers
-  # g++ 12 reports these falsely, inside std::string and std::variant.
+  # g++ 12 reports these falsely, inside std::string, std::variant and Asio's coroutines.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(ASSENT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

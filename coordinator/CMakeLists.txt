@@ -1,3 +1,4 @@
+add_subdirectory(deadlock)
 add_subdirectory(commit)
 add_subdirectory(server)
 add_subdirectory(local)

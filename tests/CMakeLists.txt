@@ -26,17 +26,19 @@ function(assent_tests folder label)
 endfunction()
 
 assent_tests(unit single-threaded
-  codec_test.cpp idl_test.cpp lock_test.cpp log_test.cpp retry_test.cpp text_test.cpp)
+  codec_test.cpp detector_test.cpp idl_test.cpp lock_model_test.cpp lock_test.cpp log_test.cpp
+  retry_test.cpp text_test.cpp)
 target_sources(unit-tests PRIVATE assent.json)
 set_source_files_properties(unit/idl_test.cpp PROPERTIES
   COMPILE_DEFINITIONS IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
 
 assent_tests(simulated single-threaded
-  commit_test.cpp crash_test.cpp field_faults_test.cpp joining_test.cpp outcome_test.cpp
-  scenario.cpp)
+  anomalies_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp field_faults_test.cpp
+  joining_test.cpp outcome_test.cpp scenario.cpp)
 
 assent_tests(threaded threaded
-  coroutine_test.cpp disk_test.cpp resource_test.cpp scope_test.cpp store_test.cpp)
+  coroutine_test.cpp disk_test.cpp isolation_test.cpp resource_test.cpp scope_test.cpp
+  store_test.cpp)
 
 assent_tests(processes threaded faults_test.cpp shell_test.cpp wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)

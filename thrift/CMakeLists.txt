@@ -1,5 +1,5 @@
 assent_library(thrift
-  errors.cpp ids.cpp logging.cpp text.cpp
+  errors.cpp ids.cpp locks.cpp logging.cpp text.cpp
   io/address.cpp io/blocking.cpp io/linger.cpp io/pipe.cpp io/real_loop.cpp io/tcp.cpp io/timer.cpp
   rpc/channel.cpp rpc/codec.cpp rpc/credential.cpp rpc/link.cpp rpc/messages.cpp rpc/route.cpp
   rpc/server.cpp)

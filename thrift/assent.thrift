@@ -87,11 +87,14 @@ struct Work {
   3: i64 branch
   /** What is left of the transaction's timeout. */
   4: i64 timeout_ms = 60000
-  5: Isolation isolation = Isolation.SERIALIZABLE
+  /** The same throughout a transaction. With none named, a store is SERIALIZABLE. */
+  5: optional Isolation isolation
   /** When the scope first began, in Unix microseconds. The youngest is a deadlock's victim. */
   6: i64 born_us
   /** Set by a joined service. Otherwise the work is aborted if this connection closes. */
   7: bool joined
+  /** How long this request may wait for a lock before it fails with TIMEOUT. It may be zero. */
+  8: optional i64 lock_timeout_ms
 }
 
 struct Value {
@@ -112,6 +115,25 @@ struct Page {
   3: optional binary resume
 }
 
+/** UPDATE admits SHARED holders, but no second UPDATE. */
+enum LockMode {
+  SHARED = 0
+  UPDATE = 1
+  EXCLUSIVE = 2
+}
+
+struct Lock {
+  1: binary key
+  2: LockMode mode = LockMode.EXCLUSIVE
+  /** If present, the lock is on the range [key, stop). Empty means no end. */
+  3: optional binary stop
+}
+
+struct Grant {
+  1: i64 branch
+  2: bool granted
+}
+
 /** An ordered key-value store. Any failure aborts the transaction's work at the store. */
 service Store extends Peer {
   Value get(1: Work work, 2: binary key, 3: bool for_update) throws (1: Failure failure)
@@ -123,9 +145,18 @@ service Store extends Peer {
   /** Adds to a value in decimal text, and returns the sum. A missing key counts as 0. */
   Value add(1: Work work, 2: binary key, 3: i64 amount) throws (1: Failure failure)
 
-  /** Reads up to `limit` rows of [start, stop). An empty `stop` or a zero `limit` is no bound. */
-  Page scan(1: Work work, 2: binary start, 3: binary stop, 4: i64 limit)
+  /**
+   * Reads up to `limit` rows of [start, stop). An empty `stop` or a zero `limit` is no bound. With
+   * `skip_locked` it takes an update lock on each row that is free, and leaves the others out.
+   */
+  Page scan(1: Work work, 2: binary start, 3: binary stop, 4: i64 limit, 5: bool skip_locked)
       throws (1: Failure failure)
+
+  /**
+   * Takes a lock until the transaction ends; enlist the store as a WRITER. Named locks are those of
+   * the coordinator's store "assent.locks".
+   */
+  Grant lock(1: Work work, 2: Lock lock, 3: bool only_if_free) throws (1: Failure failure)
 
   /** Drops the transaction's work, unless the store has already voted on it. */
   oneway void abandon(1: string resource, 2: TxId tx)
@@ -185,6 +216,10 @@ struct Attachment {
   8: list<TxId> committed
   /** Attach although `identity` has changed. Whatever the old data left unfinished is lost. */
   9: bool replaces
+  /** A transaction that names any other level cannot enlist it. */
+  10: list<Isolation> levels
+  /** It guards other resources, so its COMMIT waits for all that do not hide the gap. */
+  11: bool commits_last
 }
 
 /** Any command may be repeated. */
@@ -220,6 +255,31 @@ struct Report {
   2: Answer answer
   /** With NO: passed on to the caller. */
   3: optional Failure cause
+}
+
+struct Blocker {
+  1: TxId tx
+  /** Numbers the lock or request that is in the way. A resource never reuses one in a run. */
+  2: i64 ticket
+  /** Otherwise it is only ahead in the line. */
+  3: bool holds
+}
+
+struct LockWait {
+  1: TxId tx
+  2: i64 born_us
+  3: i64 ticket
+  /** For messages only, so it may be cut short. */
+  4: Lock lock
+  5: list<Blocker> blockers
+}
+
+/** To be ignored if the wait is over. */
+struct Ruling {
+  /** Its ticket. */
+  1: i64 wait
+  /** Fail the request with this. If absent, let it go ahead of those who are only in line. */
+  2: optional Failure refusal
 }
 
 /**
@@ -258,8 +318,8 @@ service Coordinator extends Store {
    * Commits a transaction minted on this connection. If the reply is lost or says PENDING, call
    * `abort` on any connection to learn the outcome.
    */
-  Verdict commit(1: TxId tx, 2: list<Enlistment> enlistments, 3: i64 timeout_ms = 60000)
-      throws (1: Failure failure)
+  Verdict commit(1: TxId tx, 2: list<Enlistment> enlistments, 3: i64 timeout_ms = 60000,
+                 4: Isolation isolation) throws (1: Failure failure)
 
   /**
    * Aborts the transaction unless its commit has begun, and gives its outcome either way. If it
@@ -273,7 +333,8 @@ service Coordinator extends Store {
   Verdict outcome(1: TxId tx, 2: bool wait) throws (1: Failure failure)
 
   /** Joins another connection's transaction, which cannot commit until the matching `leave`. */
-  void join(1: TxId tx, 2: i64 timeout_ms = 60000) throws (1: Failure failure)
+  void join(1: TxId tx, 2: i64 timeout_ms = 60000, 3: Isolation isolation)
+      throws (1: Failure failure)
 
   /** Announces a resource before a joined service uses it, so that an abort will reach it. */
   void enlist(1: TxId tx, 2: string resource) throws (1: Failure failure)
@@ -289,6 +350,13 @@ service Coordinator extends Store {
   list<Command> poll(1: string resource, 2: i64 wait_ms) throws (1: Failure failure)
 
   oneway void report(1: string resource, 2: list<Report> reports)
+
+  /**
+   * All of an attached resource's longer lock waits, for finding deadlocks. Repeat it every 10 ms or
+   * so, and once more when there are none. Look at the waits only after the last call has returned.
+   */
+  list<Ruling> report_waits(1: string resource, 2: list<LockWait> waits)
+      throws (1: Failure failure)
 
   /** Unfinished transactions in order of id, up to 10,000 a call. */
   list<TxSummary> transactions(1: TxId after) throws (1: Failure failure)

@@ -20,24 +20,35 @@ template <class... Args>
   raise(fail(ErrorKind::invalid, format, std::forward<Args>(args)...));
 }
 
+template <class Enum>
+std::optional<Enum> parse_enum(const std::string& word) {
+  Enum value{};
+  const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(word), {{"-", "_"}});
+  if (!boost::describe::enum_from_string(name.c_str(), value)) return std::nullopt;
+  return value;
+}
+
 ScopeOptions parse_begin(std::span<const std::string> arguments) {
-  constexpr std::string_view timeout_equals = "--timeout=";
   ScopeOptions options;
   for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
-    const std::string word = absl::AsciiStrToLower(*argument);
-    Isolation level{};
-    if (word == "--timeout" && argument + 1 != arguments.end()) {
-      options.timeout = value_or_raise(text::parse_duration(*++argument));
-    } else if (word.starts_with(timeout_equals)) {
-      options.timeout = value_or_raise(text::parse_duration(word.substr(timeout_equals.size())));
-    } else if (!options.isolation && boost::describe::enum_from_string(
-                                         absl::StrReplaceAll(word, {{"-", "_"}}).c_str(), level)) {
+    const std::size_t equals = argument->find('=');
+    const std::string flag = absl::AsciiStrToLower(argument->substr(0, equals));
+    const auto duration = [&] {
+      if (equals != std::string::npos)
+        return value_or_raise(text::parse_duration(argument->substr(equals + 1)));
+      if (argument + 1 == arguments.end()) refuse("{} needs a duration, like 5s", flag);
+      return value_or_raise(text::parse_duration(*++argument));
+    };
+    if (flag == "--timeout") {
+      options.timeout = duration();
+    } else if (flag == "--lock-timeout") {
+      options.lock_timeout = duration();
+    } else if (const auto level = parse_enum<Isolation>(*argument); level && !options.isolation) {
       options.isolation = level;
     } else {
       refuse(
-          "begin takes one of read-committed, repeatable-read and serializable, and --timeout with "
-          "a "
-          "duration; not {}",
+          "begin takes one of read-committed, repeatable-read and serializable, --timeout and "
+          "--lock-timeout; not {}",
           text::quoted(*argument));
     }
   }
@@ -57,8 +68,8 @@ struct Interpreter::Command {
 };
 
 std::span<const Interpreter::Command> Interpreter::commands() {
-  static constexpr std::array<Command, 9> table{{
-      {"begin", "[LEVEL] [--timeout 5s]", "read-committed, repeatable-read or serializable", 0, 3,
+  static constexpr std::array<Command, 10> table{{
+      {"begin", "[LEVEL] [--timeout 5s] [--lock-timeout 1s]", "start a transaction", 0, 5,
        &Interpreter::begin},
       {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
       {"abort", "", "undo the transaction's work", 0, 0, &Interpreter::abort},
@@ -68,6 +79,8 @@ std::span<const Interpreter::Command> Interpreter::commands() {
       {"add", "STORE KEY N", "add to a number; a missing key is 0", 3, 3, &Interpreter::add},
       {"scan", "STORE FROM TO", "read a range, TO excluded; '' is no bound", 3, 3,
        &Interpreter::scan},
+      {"hold", "NAME [shared|update|exclusive]", "lock a name until the transaction ends", 1, 2,
+       &Interpreter::hold},
       {"outcome", "ID", "ask how a transaction ended", 1, 1, &Interpreter::outcome},
   }};
   return table;
@@ -76,10 +89,12 @@ std::span<const Interpreter::Command> Interpreter::commands() {
 std::string Interpreter::help() {
   std::string text;
   for (const Command& command : commands()) {
-    text += fmt::format("{:<32}{}\n", fmt::format("{} {}", command.name, command.usage),
+    text += fmt::format("{:<50}{}\n", fmt::format("{} {}", command.name, command.usage),
                         command.summary);
   }
-  return text + "Outside begin, each command is its own transaction. Quote as in a Unix shell.";
+  return text +
+         "LEVEL is read-committed, repeatable-read or serializable.\n"
+         "Outside begin, each command is its own transaction. Quote as in a Unix shell.";
 }
 
 std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
@@ -102,7 +117,8 @@ Answer Interpreter::dispatch(std::vector<std::string> words) {
 
   const Arguments arguments = Arguments{words}.subspan(1);
   if (arguments.size() < command->fewest || arguments.size() > command->most) {
-    refuse("{} was given {} arguments; write: {} {}", name, arguments.size(), name, command->usage);
+    refuse("{} was given {} arguments; write: {} {}, and quote any that has a space", name,
+           arguments.size(), name, command->usage);
   }
   return (this->*command->run)(arguments);
 }
@@ -194,6 +210,16 @@ Answer Interpreter::scan(Arguments arguments) {
   return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
     return store.scan(tx, arguments[1], arguments[2]);
   });
+}
+
+Answer Interpreter::hold(Arguments arguments) {
+  check_not_failed();
+  const auto mode = arguments.size() > 1 ? parse_enum<LockMode>(arguments[1]) : LockMode::exclusive;
+  if (!mode)
+    refuse("a lock's mode is shared, update or exclusive, not {}", text::quoted(arguments[1]));
+  if (!tx_) refuse("hold lasts until the transaction ends, so it needs begin first");
+  tx_->lock(arguments[0], *mode);
+  return {};
 }
 
 Answer Interpreter::outcome(Arguments arguments) {

@@ -46,6 +46,7 @@ class Interpreter {
   Answer remove(Arguments arguments);
   Answer add(Arguments arguments);
   Answer scan(Arguments arguments);
+  Answer hold(Arguments arguments);
   Answer outcome(Arguments arguments);
 
   Client& client_;

@@ -1,3 +1,3 @@
 assent_library(commit
   clients.cpp coordinator.cpp directory.cpp ledger.cpp mailbox.cpp participants.cpp protocol.cpp)
-target_link_libraries(assent_commit PUBLIC Assent::wal absl::inlined_vector)
+target_link_libraries(assent_commit PUBLIC Assent::deadlock Assent::wal absl::inlined_vector)

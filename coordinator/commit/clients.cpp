@@ -65,7 +65,10 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
   }
   const Result<> room = tx == nullptr ? check_room() : Result<>{};
   const Instant now = loop_.now();
-  if (tx == nullptr) tx = &add(call.tx, now);
+  if (tx == nullptr) {
+    tx = &add(call.tx, now);
+    tx->isolation = call.isolation;
+  }
   tx->callers.push_back(std::move(done));
 
   Effects effects;
@@ -74,7 +77,9 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
     tx->deadline = now + call.timeout;
     tx->timer.at(std::min(tx->deadline, now + settings_.vote_timeout));
 
-    if (!room) tx->protocol.abort(room.failure(), effects);
+    for (const Result<>& check : {room, rpc::check_same_level(tx->isolation, call.isolation)}) {
+      if (!check) tx->protocol.abort(check.failure(), effects);
+    }
     if (!tx->visitors.empty()) {
       tx->protocol.abort({ErrorKind::aborted, "a joined service had not finished its part"},
                          effects);
@@ -126,11 +131,14 @@ void Coordinator::handle(SessionId from, const rpc::Join& call, Callback<> done)
       ledger_.find(call.tx) == Ledger::Entry::blank) {
     if (const Result<> room = check_room(); !room) return done(room);
     tx = &add(call.tx, loop_.now());
+    tx->isolation = call.isolation;
     tx->timer.after(call.timeout);
     shared_.insert(tx->id);
   }
   if (tx == nullptr || tx->protocol.phase() != Phase::open)
     return done(too_late(verdict_of(call.tx)));
+  if (const Result<> same = rpc::check_same_level(call.isolation, tx->isolation); !same)
+    return done(same);
   if (tx->visitors.size() >= limits::participants) {
     return done(
         fail(ErrorKind::invalid, "{} services have joined it already", limits::participants));
@@ -190,6 +198,8 @@ TxSummary Coordinator::summarize(const TxId& id) {
     summary.participants.push_back(party.who->name);
     if (tx->protocol.is_awaited(party)) summary.waiting_for.push_back(party.who->name);
   }
+  std::ranges::sort(summary.participants);
+  std::ranges::sort(summary.waiting_for);
   return summary;
 }
 
@@ -223,11 +233,11 @@ void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc:
     const Result<Directory::Entry*> entry =
         enlistment.role == rpc::Role::prepared ? directory_.find_attached(enlistment.resource, from)
                                                : directory_.find(enlistment.resource);
-    if (entry) {
-      tx.protocol.enlist(**entry, enlistment.branch, enlistment.role, out);
-    } else {
-      tx.protocol.abort(entry.failure(), out);
-    }
+    const Result<> fits =
+        entry ? rpc::check_level(tx.isolation, enlistment.resource, (*entry)->stored.levels)
+              : entry.failure();
+    if (!fits) tx.protocol.abort(fits.failure(), out);
+    if (entry) tx.protocol.enlist(**entry, enlistment.branch, enlistment.role, out);
   }
   if (tx.protocol.parties().size() > limits::participants) {
     tx.protocol.abort(fail(ErrorKind::invalid, "it has over {} participants", limits::participants),

@@ -24,11 +24,17 @@ Directory::Entry::Entry(Directory& directory, std::string name)
               directory.on_absent_(*this);
             }} {}
 
+void Directory::Entry::adopt(Stored record) {
+  stored = std::move(record);
+  hides_gap = stored.hides_gap;
+  commits_last = stored.commits_last;
+}
+
 Directory::Directory(io::Loop& loop, wal::Log& log, std::function<void(Entry&)> on_absent)
     : loop_{loop}, log_{log}, on_absent_{std::move(on_absent)} {
   log_.scan("r", "s", [&](std::string_view key, std::string_view value) {
     Entry& entry = add(std::string{key.substr(1)});
-    entry.stored = wal::read_stored<Stored>(value);
+    entry.adopt(wal::read_stored<Stored>(value));
     entry.grace.after(grace_period);
     return true;
   });
@@ -39,6 +45,7 @@ Result<Directory::Entry*> Directory::find(const std::string& name) {
   std::string known;
   std::size_t count = 0;
   for (const auto& [other, entry] : entries_) {
+    if (other == rpc::named_locks) continue;
     if (++count > most_names_suggested) break;
     known += fmt::format("{}\"{}\"", count == 1 ? "; the coordinator knows " : ", ", other);
   }
@@ -102,8 +109,8 @@ Directory::Entry& Directory::attach(SessionId session, const rpc::Attachment& at
   entry.session = session;
   entry.instance = attachment.instance;
   entry.address = attachment.address;
-  entry.hides_gap = attachment.hides_gap;
-  entry.stored = {attachment.identity, attachment.one_phase ? std::optional{epoch} : std::nullopt};
+  entry.adopt({attachment.identity, attachment.one_phase ? std::optional{epoch} : std::nullopt,
+               attachment.levels, attachment.hides_gap, attachment.commits_last});
   store(entry);
   logging::debug("\"{}\" attached", entry.name);
 

@@ -18,6 +18,7 @@ void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> don
   // The entry and the one-phase commits that it settles reach the log in one batch.
   Directory::Entry& entry = directory_.attach(from, attachment, ledger_.epoch(),
                                               [done = std::move(done)]() mutable { done({}); });
+  deadlocks_.forget(entry.name);
   for (const TxId& id : attachment.committed) on_one_phase_commit(entry, id);
 
   for (auto foreign = foreign_.begin(); foreign != foreign_.end();) {
@@ -46,6 +47,18 @@ void Coordinator::handle(SessionId from, const rpc::SendReports& call) {
   for (const rpc::Report& report : call.reports) on_report(**entry, report);
 }
 
+void Coordinator::handle(SessionId from, rpc::ReportWaits call,
+                         Callback<std::vector<rpc::Ruling>> done) {
+  const Result<Directory::Entry*> entry = directory_.find_attached(call.resource, from);
+  if (!entry) return done(entry.failure());
+  // A transaction whose commit has begun is past waiting, and is never a victim.
+  std::erase_if(call.waits, [this](const LockWait& wait) {
+    const Transaction* const tx = find(wait.tx);
+    return tx != nullptr && tx->protocol.phase() != Phase::open;
+  });
+  done(deadlocks_.on_report(call.resource, std::move(call.waits), loop_.now()));
+}
+
 void Coordinator::detach_all() {
   for (Directory::Entry* entry : directory_.all()) {
     if (entry->session) detach(*entry, "the coordinator is shutting down");
@@ -54,6 +67,7 @@ void Coordinator::detach_all() {
 
 void Coordinator::detach(Directory::Entry& entry, const std::string& why) {
   directory_.detach(entry, why);
+  deadlocks_.forget(entry.name);
   if (!has_delegated_to(entry)) directory_.mark_settled(entry);
 }
 

@@ -72,10 +72,8 @@ void Protocol::on_report(const Participant& from, const rpc::Report& report, Eff
   if (party == nullptr || !is_awaited(*party)) return;
   if (phase_ != Phase::committing) return on_vote(*party, report, out);
 
-  if (report.answer != Answer::committed) return;  // A repeat of its vote.
-  party->standing = Standing::finished;
-  --awaited_;
-  stop_waiting_for(*party);
+  // Anything else is a repeat of its vote.
+  if (report.answer == Answer::committed) on_acknowledged(*party, out);
 }
 
 void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
@@ -113,9 +111,23 @@ void Protocol::on_decision_durable(Effects& out) {
   for (Party& party : parties_) {
     if (party.standing != Standing::prepared) continue;
     ++awaited_;
-    party.delays_callers = !party.who->hides_gap && party.who->presence != Presence::absent;
+    party.is_exposed = !party.who->hides_gap && !party.who->commits_last;
+    party.delays_callers = party.is_exposed && party.who->presence != Presence::absent;
+    if (party.is_exposed) ++exposed_;
     if (party.delays_callers) ++awaited_by_callers_;
-    send_request(party, out);
+  }
+  for (const Party& party : parties_) {
+    if (is_awaited(party)) send_request(party, out);
+  }
+}
+
+void Protocol::on_acknowledged(Party& party, Effects& out) {
+  party.standing = Standing::finished;
+  --awaited_;
+  stop_waiting_for(party);
+  if (!party.is_exposed || --exposed_ > 0) return;
+  for (const Party& other : parties_) {
+    if (other.who->commits_last && is_awaited(other)) send_request(other, out);
   }
 }
 
@@ -138,7 +150,9 @@ void Protocol::resume(const std::vector<Participant*>& prepared, Effects& out) {
 }
 
 bool Protocol::is_awaited(const Party& party) const {
-  return party.standing == (phase_ == Phase::committing ? Standing::prepared : Standing::asked);
+  if (phase_ != Phase::committing) return party.standing == Standing::asked;
+  return party.standing == Standing::prepared &&
+         (party.is_exposed || !party.who->commits_last || exposed_ == 0);
 }
 
 bool Protocol::may_answer() const {

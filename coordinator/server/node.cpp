@@ -1,6 +1,14 @@
 #include <assent/server/node.h>
 
 namespace assent::server {
+namespace {
+
+std::vector<std::string> with_named_locks(std::vector<std::string> stores) {
+  stores.emplace_back(rpc::named_locks);
+  return stores;
+}
+
+}  // namespace
 
 Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings)
     : wal::Node{loop, std::move(disk), "a coordinator"},
@@ -9,14 +17,14 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
       stores_{loop,
               log(),
               *server_,
-              settings.stores,
+              with_named_locks(settings.stores),
               {store::Table::Logging::coordinators_log, settings.coordinator.max_open}} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {
     coordinator_.open_session(session, std::move(done));
   });
   server_->on_close([this](SessionId session) { coordinator_.close_session(session); });
   serve<rpc::Locate, rpc::Commit, rpc::Abort, rpc::AskOutcome, rpc::Join, rpc::Enlist, rpc::Leave,
-        rpc::ListTransactions, rpc::Attach, rpc::Poll, rpc::SendReports>();
+        rpc::ListTransactions, rpc::Attach, rpc::Poll, rpc::SendReports, rpc::ReportWaits>();
 
   stores_.attach(route(), "", [](const Result<>&) {});
   if (settings.listen) {

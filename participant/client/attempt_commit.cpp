@@ -20,7 +20,13 @@ void Attempt::commit(const Ending& ending, Callback<rpc::Verdict> done) {
   if (ending.voters.size() + members_.size() > limits::participants) {
     return abort(fail(ErrorKind::invalid, "it has over {} participants", limits::participants));
   }
-  for (const std::string& voter : ending.voters) member(voter).enlistment.role = Role::writer;
+  for (const std::string& voter : ending.voters) {
+    Member& entry = member(voter);
+    entry.enlistment.role = Role::writer;
+    const Result<> fits =
+        entry.local == nullptr ? Result<>{} : entry.local->host.check_level(terms_.isolation);
+    if (!fits) return abort(fits.failure());
+  }
 
   is_shared_ = ending.is_shared || terms_.joined;
   if (terms_.joined) return leave(ending);
@@ -72,16 +78,15 @@ void Attempt::request_commit() {
   // From here only the coordinator may say how it ends.
   stage_ = Stage::requested;
   deadline_.cancel();
-  agent_.coordinator().call(rpc::Commit{terms_.id, enlistments(), terms_.time_left(now)},
-                            [self = shared_from_this()](Result<rpc::Verdict> verdict) {
-                              if (!verdict) return self->resolve(verdict.failure());
-                              if (verdict->outcome == Outcome::aborted)
-                                verdict->cause =
-                                    self->true_cause(verdict->cause.value_or(Failure{}));
-                              if (verdict->outcome != Outcome::pending)
-                                return self->conclude(std::move(*verdict));
-                              self->resolve(verdict->cause.value_or(Failure{}));
-                            });
+  agent_.coordinator().call(
+      rpc::Commit{terms_.id, enlistments(), terms_.time_left(now), terms_.isolation},
+      [self = shared_from_this()](Result<rpc::Verdict> verdict) {
+        if (!verdict) return self->resolve(verdict.failure());
+        if (verdict->outcome == Outcome::aborted)
+          verdict->cause = self->true_cause(verdict->cause.value_or(Failure{}));
+        if (verdict->outcome != Outcome::pending) return self->conclude(std::move(*verdict));
+        self->resolve(verdict->cause.value_or(Failure{}));
+      });
 }
 
 void Attempt::leave(const Ending& ending) {

@@ -26,25 +26,60 @@ Attempt::Attempt(Agent& agent, const Terms& terms)
     : agent_{agent}, terms_{terms}, deadline_{agent.loop(), [this] { abort(timed_out()); }} {}
 
 void Attempt::use(LocalResource& resource, Task work, Callback<std::exception_ptr> done) {
+  at_branch(resource, [this, &resource, work = std::move(work),
+                       done = std::move(done)](Result<host::Branch*> branch) mutable {
+    if (!branch) return done(branch.failure());
+    ++local_calls_;
+    resource.backend.run(
+        terms_.id, std::move(work),
+        [self = shared_from_this(), done = std::move(done)](std::exception_ptr thrown) mutable {
+          --self->local_calls_;
+          if (thrown) self->abort(failure_of(thrown));
+          if (!thrown && self->doom_) return done(*self->doom_);
+          done(std::move(thrown));
+        });
+  });
+}
+
+void Attempt::lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Callback<bool> done) {
+  at_branch(resource, [this, &host = resource.host, lock, if_held,
+                       done = std::move(done)](Result<host::Branch*> branch) mutable {
+    if (!branch) return done(branch.failure());
+    LockManager::Owner& owner = (*branch)->locks;
+    if (if_held == IfHeld::give_up) return done(host.locks().try_lock(owner, lock));
+
+    rpc::Work work{.resource = host.name()};
+    describe(work);
+    ++local_calls_;
+    host.locks().lock(
+        owner, lock, host.lock_terms(work),
+        [self = shared_from_this(), done = std::move(done)](const Result<>& granted) mutable {
+          --self->local_calls_;
+          if (!granted) self->abort(granted.failure());
+          if (self->doom_) return done(*self->doom_);
+          done(true);
+        });
+  });
+}
+
+/// Enlists a hosted resource, and yields the transaction's branch there.
+void Attempt::at_branch(LocalResource& resource, Callback<host::Branch*> done) {
+  const std::string& name = resource.host.name();
+  if (agent_.find_local(name) != &resource)
+    abort(fail(ErrorKind::invalid, "\"{}\" is hosted by another Client", name));
   if (const Result<> open = check_open(); !open) return done(open.failure());
+
   ++local_calls_;
-  auto finish = [self = shared_from_this(),
-                 done = std::move(done)](std::exception_ptr thrown) mutable {
-    --self->local_calls_;
-    if (thrown) self->abort(failure_of(thrown));
-    if (!thrown && self->doom_) return done(*self->doom_);
-    done(std::move(thrown));
-  };
-  enlist(resource.host.name(), Access::write,
-         [this, &resource, work = std::move(work),
-          finish = std::move(finish)](const Result<>& enlisted) mutable {
-           if (!enlisted) return finish(nullptr);
-           rpc::Work about{.resource = resource.host.name()};
-           describe(about);
-           const Result<host::Branch*> branch = resource.host.admit(about, std::nullopt);
+  enlist(name, Access::write,
+         [this, &resource, done = std::move(done)](const Result<>& enlisted) mutable {
+           --local_calls_;
+           if (!enlisted) return done(enlisted.failure());
+           rpc::Work work{.resource = resource.host.name()};
+           describe(work);
+           const Result<host::Branch*> branch = resource.host.admit(work, std::nullopt);
            if (!branch) abort(branch.failure());
-           if (!branch || !note_branch(about.resource, (*branch)->id)) return finish(nullptr);
-           resource.backend.run(terms_.id, std::move(work), std::move(finish));
+           if (!branch || !note_branch(work.resource, (*branch)->id)) return done(doom_.value());
+           done(branch);
          });
 }
 
@@ -110,9 +145,10 @@ void Attempt::describe(rpc::Work& work) {
   work.tx = terms_.id;
   work.branch = member(work.resource).enlistment.branch;
   work.timeout = terms_.time_left(agent_.loop().now());
-  work.isolation = terms_.isolation.value_or(Isolation::serializable);
+  work.isolation = terms_.isolation;
   work.born = terms_.born;
   work.joined = terms_.joined;
+  work.lock_timeout = terms_.lock_timeout;
 }
 
 /// Two first requests in flight at once can land on either side of a restart.

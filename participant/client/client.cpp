@@ -75,12 +75,12 @@ client::LocalResource& Client::host_resource(const std::string& name,
   if (!resource || options.threads < 1) {
     raise(fail(ErrorKind::invalid, "\"{}\" needs a resource and at least one thread", name));
   }
-  std::vector<TxId> in_doubt = resource->recover();
+  auto introduction = host::Introduction::of(*resource);
   using client::LocalResource;
   return *value_or_raise(
       io::wait_for<LocalResource*>(agent().loop(), [&](Callback<LocalResource*> done) {
         agent().host(std::make_unique<LocalResource>(agent().loop(), name, resource,
-                                                     std::move(in_doubt), options),
+                                                     std::move(introduction), options),
                      std::move(done));
       }));
 }
@@ -89,11 +89,14 @@ io::Operation<std::exception_ptr> client::use(TransactionBase& tx, LocalResource
                                               Task work) {
   return [attempt = tx.attempt(), &resource,
           work = std::move(work)](Callback<std::exception_ptr> done) mutable {
-    if (attempt->agent().find_local(resource.host.name()) != &resource) {
-      attempt->abort(
-          fail(ErrorKind::invalid, "\"{}\" is hosted by another Client", resource.host.name()));
-    }
     attempt->use(resource, std::move(work), std::move(done));
+  };
+}
+
+io::Operation<bool> client::lock(TransactionBase& tx, LocalResource& resource, const Lock& lock,
+                                 IfHeld if_held) {
+  return [attempt = tx.attempt(), &resource, lock, if_held](Callback<bool> done) {
+    attempt->lock(resource, lock, if_held, std::move(done));
   };
 }
 

@@ -12,10 +12,10 @@ void check(const ScopeOptions& options) {
     return span >= Duration::zero() && span <= limits::timeout;
   };
   if (options.retries < 0 || !is_in_range(options.retry_delay) ||
-      !is_in_range(options.resolve_timeout)) {
-    raise(
-        {ErrorKind::invalid,
-         "retries cannot be negative, and retry_delay and resolve_timeout must be from 0 to 24h"});
+      !is_in_range(options.resolve_timeout) ||
+      !is_in_range(options.lock_timeout.value_or(Duration{}))) {
+    raise({ErrorKind::invalid,
+           "retries cannot be negative, and each delay and timeout must be from 0 to 24h"});
   }
 }
 
@@ -34,6 +34,9 @@ Opening::Opening(Agent& agent, const ScopeOptions& options, std::optional<std::s
             .born = given.born,
             .resolve_timeout = options.resolve_timeout,
             .joined = token.has_value()};
+  if (options.lock_timeout)
+    terms_.lock_timeout = std::chrono::ceil<rpc::milliseconds>(*options.lock_timeout);
+  if (options.isolation) value_or_raise(rpc::check_same_level(options.isolation, given.isolation));
 }
 
 std::optional<Terms> Opening::at_once() {
@@ -50,7 +53,7 @@ io::Operation<Terms> Opening::on_the_loop() {
       });
     }
     const Terms terms = terms_for(terms_.id);
-    agent_.ask(rpc::Join{terms.id, terms.time_left(terms.began)},
+    agent_.ask(rpc::Join{terms.id, terms.time_left(terms.began), terms.isolation},
                [terms, done = std::move(done)](const Result<>& joined) mutable {
                  if (joined) return done(terms);
                  done(fail(joined.failure().kind, "cannot join transaction {}: {}", terms.id,

@@ -48,13 +48,13 @@ Awaitable<AsyncTransaction> Client::async_begin(ScopeOptions options) {
   co_return AsyncTransaction{agent_, *terms};
 }
 
-Transaction Client::join(std::string_view token) {
-  Opening opening{agent(), {}, token};
+Transaction Client::join(std::string_view token, const JoinOptions& options) {
+  Opening opening{agent(), as_scope(options), token};
   return {agent_, open(agent().loop(), opening)};
 }
 
-Awaitable<AsyncTransaction> Client::async_join(std::string token) {
-  Opening opening{agent(), {}, token};
+Awaitable<AsyncTransaction> Client::async_join(std::string token, JoinOptions options) {
+  Opening opening{agent(), as_scope(options), token};
   const Terms terms = co_await open_on_the_loop(agent().loop(), opening);
   co_return AsyncTransaction{agent_, terms};
 }

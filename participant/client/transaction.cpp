@@ -68,6 +68,19 @@ void TransactionBase::throw_failure(const Failure& failure) const {
   raise(fail(failure.kind, "transaction {} aborted: {}", id(), failure.message));
 }
 
+io::Operation<bool> TransactionBase::named_lock(std::string_view name, LockMode mode,
+                                                client::IfHeld if_held) {
+  rpc::TakeLock request{{std::string{rpc::named_locks}},
+                        {std::string{name}, mode},
+                        if_held == client::IfHeld::give_up};
+  return [attempt = attempt(), request = std::move(request)](Callback<bool> done) mutable {
+    attempt->call(std::move(request), client::Access::write,
+                  [done = std::move(done)](const Result<rpc::Grant>& grant) mutable {
+                    done(grant ? Result{grant->granted} : grant.failure());
+                  });
+  };
+}
+
 io::Operation<rpc::Verdict> TransactionBase::start_commit() {
   check_open();
   if (const Result<> votes = aftermath_.prepare(); !votes) {
@@ -127,6 +140,14 @@ void TransactionBase::watch_outcome() {
       });
 }
 
+void Transaction::lock(std::string_view name, LockMode mode) {
+  run(named_lock(name, mode, client::IfHeld::wait));
+}
+
+bool Transaction::try_lock(std::string_view name, LockMode mode) {
+  return run(named_lock(name, mode, client::IfHeld::give_up));
+}
+
 void Transaction::before_commit(std::function<void(Transaction&)> callback) {
   check_open();
   before_commit_.push_back(std::move(callback));
@@ -147,6 +168,14 @@ void Transaction::run_commit() {
     fail_commit(std::current_exception());
     throw;
   }
+}
+
+Awaitable<> AsyncTransaction::lock(std::string_view name, LockMode mode) {
+  return run<bool, void>(named_lock(name, mode, client::IfHeld::wait));
+}
+
+Awaitable<bool> AsyncTransaction::try_lock(std::string_view name, LockMode mode) {
+  return run(named_lock(name, mode, client::IfHeld::give_up));
 }
 
 void AsyncTransaction::before_commit(std::function<Awaitable<>(AsyncTransaction&)> callback) {

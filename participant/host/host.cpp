@@ -1,5 +1,4 @@
 #include <assent/host/host.h>
-#include <assent/text.h>
 
 namespace assent::host {
 
@@ -10,19 +9,31 @@ Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_o
     : loop_{loop},
       name_{std::move(name)},
       backend_{backend},
+      traits_{backend.traits()},
       max_open_{max_open},
       last_branch_{static_cast<std::int64_t>(loop.random() >> 12U)},  // Exact in JavaScript too.
       instance_{last_branch_},
-      locks_{text::quoted(name_)} {
+      locks_{name_},
+      lock_deadline_{loop, [this] {
+                       locks_.expire(loop_.now());
+                       watch_lock_deadlines();
+                     }} {
+  locks_.on_wait([this] {
+    watch_lock_deadlines();
+    on_wait_();
+  });
   backend_.recover(*this);
 }
 
 Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from) {
   if (const Result<> valid = rpc::check_timeout(work.timeout); !valid) return valid.failure();
+  if (const Result<> valid = check_level(work.isolation); !valid) return valid.failure();
   Result<Branch*> found = find_or_open(work);
   if (!found) return found;
 
   Branch& branch = **found;
+  if (const Result<> same = rpc::check_same_level(work.isolation, branch.isolation); !same)
+    return same.failure();
   if (!branch.expiry) {
     branch.expiry.emplace(loop_, [this, &branch] {
       start_abort(branch, fail(ErrorKind::timeout, "it timed out at \"{}\"", name_));
@@ -35,6 +46,12 @@ Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from
     branch.tether = from;
   }
   return &branch;
+}
+
+LockTerms Host::lock_terms(const rpc::Work& work, Hold hold) const {
+  if (!work.lock_timeout || *work.lock_timeout >= work.timeout) return {hold};
+  return {hold, *work.lock_timeout <= rpc::milliseconds::zero() ? LockTerms::no_wait
+                                                                : loop_.now() + *work.lock_timeout};
 }
 
 void Host::abandon(const TxId& tx, const Failure& why) {
@@ -87,13 +104,14 @@ void Host::abort(const TxId& tx, const Failure& why) {
 }
 
 std::optional<rpc::Attachment> Host::attachment() const {
-  const Backend::Traits traits = backend_.traits();
   rpc::Attachment attachment{.resource = name_,
                              .instance = instance_,
-                             .identity = traits.identity,
-                             .hides_gap = traits.hides_gap,
-                             .one_phase = traits.one_phase,
-                             .replaces = traits.replaces};
+                             .identity = traits_.identity,
+                             .hides_gap = traits_.hides_gap,
+                             .one_phase = traits_.one_phase,
+                             .replaces = traits_.replaces,
+                             .levels = traits_.levels,
+                             .commits_last = traits_.commits_last};
   for (const auto& [tx, branch] : branches_) {
     if (branch->state == State::deciding) return std::nullopt;
     if (branch->state == State::prepared) attachment.prepared.push_back(tx);
@@ -135,7 +153,7 @@ Result<Branch*> Host::find_or_open(const rpc::Work& work) {
 
 /// The working branch that a request for a vote means, or why the vote must be no.
 Result<Branch*> Host::branch_to_vote(const TxId& tx, BranchId id) {
-  if (id == BranchId::none && backend_.traits().is_sealed) {
+  if (id == BranchId::none && traits_.is_sealed) {
     const Failure why =
         fail(ErrorKind::invalid, "\"{}\" was enlisted with no branch number", name_);
     abandon(tx, why);
@@ -170,7 +188,7 @@ void Host::ask_for_vote(const rpc::Command& command) {
 void Host::start_vote(Branch& branch, Action action) {
   // From here the branch may be promised to the coordinator, so no timeout may drop it.
   branch.expiry.reset();
-  if (action == Action::commit_one_phase && backend_.traits().one_phase) {
+  if (action == Action::commit_one_phase && traits_.one_phase) {
     branch.state = State::deciding;
     return backend_.commit_one_phase(branch);
   }
@@ -211,7 +229,7 @@ void Host::on_vote(Branch& branch, Result<Vote> vote) {
 void Host::commit(const TxId& tx) {
   Branch* branch = find(tx);
   // Another process on the same data may have prepared it since this one called `recover`.
-  if (branch == nullptr && !backend_.traits().is_sealed) branch = &restore(tx, State::prepared);
+  if (branch == nullptr && !traits_.is_sealed) branch = &restore(tx, State::prepared);
   if (branch != nullptr && branch->state == State::committing) return;
   if (branch == nullptr || branch->state != State::prepared) {
     // It voted yes once, so it has committed already, and the acknowledgement was lost.
@@ -242,6 +260,10 @@ void Host::start_abort(Branch& branch, const Failure& why) {
   branch.expiry.reset();
   aborted_.add(branch.tx(), why);
   backend_.abort(branch);
+}
+
+void Host::watch_lock_deadlines() {
+  if (const std::optional<Instant> next = locks_.next_deadline()) lock_deadline_.at(*next);
 }
 
 void Host::close(Branch& branch) {

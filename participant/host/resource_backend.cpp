@@ -21,14 +21,27 @@ struct Retry final : Workspace {
 
 }  // namespace
 
+Introduction Introduction::of(Resource& resource) {
+  Introduction introduction;
+  for (const TxId& tx : resource.recover())
+    introduction.in_doubt.emplace_back(tx, resource.locks_of(tx));
+  for (const Isolation level : all_levels) {
+    if (resource.honours(level)) introduction.levels.push_back(level);
+  }
+  return introduction;
+}
+
 ResourceBackend::ResourceBackend(io::Loop& loop, std::string name,
-                                 std::shared_ptr<Resource> resource, std::vector<TxId> in_doubt,
+                                 std::shared_ptr<Resource> resource, Introduction introduction,
                                  const HostOptions& options)
     : loop_{loop},
       name_{std::move(name)},
       resource_{std::move(resource)},
-      in_doubt_{std::move(in_doubt)},
-      traits_{options.identity, options.replaces, options.hides_gap} {
+      introduction_{std::move(introduction)},
+      traits_{.identity = options.identity,
+              .replaces = options.replaces,
+              .hides_gap = options.hides_gap,
+              .levels = introduction_.levels} {
   for (int i = 0; i < options.threads; ++i)
     lanes_.push_back(std::make_unique<Lane>(loop, name_, *resource_));
 }
@@ -50,7 +63,13 @@ std::vector<std::unique_ptr<io::Worker>> ResourceBackend::take_workers() {
 
 void ResourceBackend::recover(Host& host) {
   host_ = &host;
-  for (const TxId& tx : std::exchange(in_doubt_, {})) host.restore(tx, Branch::State::prepared);
+  for (const auto& [tx, locks] : std::exchange(introduction_.in_doubt, {})) {
+    Branch& branch = host.restore(tx, Branch::State::prepared);
+    for (const Lock& lock : locks) {
+      if (host.locks().restore(branch.locks, lock)) continue;
+      logging::warn("\"{}\" says that two prepared transactions have {}", name_, to_string(lock));
+    }
+  }
 }
 
 void ResourceBackend::prepare(Branch& branch) {

@@ -18,7 +18,8 @@ constexpr auto retry_after_sync = 1ms;
 
 Uplink::Uplink(io::Loop& loop, rpc::Link& link, Host& host, std::optional<std::string> address,
                std::function<void(const Result<>&)> on_attempt)
-    : link_{link},
+    : loop_{loop},
+      link_{link},
       host_{host},
       address_{std::move(address)},
       on_attempt_{std::move(on_attempt)},
@@ -37,6 +38,7 @@ void Uplink::on_disconnected() {
   is_speaking_ = false;
   is_attached_ = false;
   reports_.clear();
+  waits_.reset();
   retry_.cancel();
 }
 
@@ -52,6 +54,7 @@ void Uplink::attach() {
 void Uplink::on_attached(const Result<>& attached) {
   if (attached) {
     catch_up();
+    waits_.emplace(loop_, link_, host_);
     last_refusal_.clear();
     return poll(0ms);
   }

@@ -11,7 +11,6 @@
 namespace assent::lock {
 
 using Owner = LockManager::Owner;
-using Hold = LockManager::Hold;
 struct Key;
 
 inline bool conflict(LockMode a, LockMode b) {
@@ -45,8 +44,7 @@ struct Claim
   LockMode mode = LockMode::shared;
   Hold hold = Hold::to_the_end;
   Standing standing = Standing::in_line;
-  /// The order of arrival.
-  std::uint64_t ticket = 0;
+  Ticket ticket{};
   /// One of these two is set.
   Key* key = nullptr;
   std::unique_ptr<Range> range;

@@ -1,23 +1,13 @@
-#include <algorithm>
-#include <array>
+// Requests, from their arrival to their callbacks.
 
 #include <assent/lock_manager.h>
 #include <assent/text.h>
 
-#include "cycle.h"
 #include "table.h"
 
 namespace assent {
 
-using lock::Table;
-
-std::string to_string(const Lock& lock) {
-  constexpr std::array modes{"a shared", "an update", "an exclusive"};
-  const char* const mode = modes.at(static_cast<std::size_t>(lock.mode));
-  if (!lock.stop) return fmt::format("{} lock on {}", mode, text::quoted(lock.key));
-  return fmt::format("{} lock from {} to {}", mode, text::quoted(lock.key),
-                     lock.stop->empty() ? "the end" : text::quoted(*lock.stop));
-}
+using IfBlocked = lock::Table::IfBlocked;
 
 std::vector<Lock> LockManager::Owner::held() const {
   std::vector<Lock> locks;
@@ -26,38 +16,61 @@ std::vector<Lock> LockManager::Owner::held() const {
   return locks;
 }
 
-LockManager::LockManager(std::string place)
-    : place_{std::move(place)}, table_{std::make_unique<Table>()} {}
+LockManager::LockManager(std::string place, const Escalation& escalation)
+    : place_{std::move(place)}, escalation_{escalation}, table_{std::make_unique<lock::Table>()} {}
 
 LockManager::~LockManager() = default;
 
-void LockManager::lock(Owner& owner, Lock lock, Hold hold, Callback<> done) {
-  owner.requests_.push_back({.lock = std::move(lock), .hold = hold, .done = std::move(done)});
+void LockManager::lock(Owner& owner, Lock lock, const LockTerms& terms, Callback<> done) {
+  owner.requests_.push_back({std::move(lock), terms, std::move(done)});
   if (owner.requests_.size() == 1) ready_.push_back(owner);
   run();
 }
 
 bool LockManager::try_lock(Owner& owner, std::string_view key, LockMode mode) {
-  return table_->enter(owner, key, mode, Hold::to_the_end, Table::IfBlocked::give_up).granted;
+  if (owner.held_.size() >= owner.escalates_at_) escalate_if_free(owner);
+  return table_->enter(owner, key, mode, Hold::to_the_end, IfBlocked::give_up).granted;
 }
 
 bool LockManager::try_lock(Owner& owner, const Lock& lock) {
-  return table_->enter(owner, lock, Hold::to_the_end, Table::IfBlocked::give_up).granted;
+  if (owner.held_.size() >= owner.escalates_at_) escalate_if_free(owner);
+  return restore(owner, lock);
+}
+
+bool LockManager::restore(Owner& owner, const Lock& lock) {
+  return table_->enter(owner, lock, Hold::to_the_end, IfBlocked::give_up).granted;
 }
 
 void LockManager::release(Owner& owner, const Failure& why) {
   if (calling_ == &owner) calling_ = nullptr;
   std::erase(table_->woken(), &owner);
   owner.unlink();
+  owner.escalates_at_ = escalation_.if_free;
   table_->remove_all(owner);
-  for (Request& request : std::exchange(owner.requests_, {})) {
-    if (!is_shut_down_) request.done(why);
+  if (owner.is_waiting()) {
+    end_wait(owner.requests_.front());
+    for (Request& request : std::exchange(owner.requests_, {})) {
+      if (!is_shut_down_) request.done(why);
+    }
   }
   run();
 }
 
 std::size_t LockManager::size() const {
   return table_->size();
+}
+
+std::optional<Instant> LockManager::next_deadline() const {
+  if (deadlines_.empty()) return std::nullopt;
+  return deadlines_.begin()->first;
+}
+
+void LockManager::expire(Instant now) {
+  while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
+    Owner* const owner = waiter_with(deadlines_.extract(deadlines_.begin()).value().second);
+    if (owner != nullptr) refuse(*owner, not_available(owner->requests_.front().lock));
+  }
+  run();
 }
 
 /// Makes all the progress that there is to make. A call from inside a callback leaves that to the
@@ -77,24 +90,46 @@ void LockManager::run() {
 }
 
 void LockManager::advance(Owner& owner) {
+  if (owner.requests_.front().has_entered) return complete(owner);
+  if (owner.held_.size() >= owner.escalates_at_) escalate_if_free(owner);
+  if (owner.held_.size() >= escalation_.at_any_cost) escalate_first(owner);
+
   Request& request = owner.requests_.front();
-  if (request.claim == nullptr && !request.refusal) {
-    const auto entry = table_->enter(owner, request.lock, request.hold, Table::IfBlocked::wait);
-    request.claim = entry.claim;
-    if (!entry.granted) return break_cycles(owner);
-  }
+  const bool may_wait = request.terms.deadline != LockTerms::no_wait;
+  const auto entry = table_->enter(owner, request.lock, request.terms.hold,
+                                   may_wait ? IfBlocked::wait : IfBlocked::give_up);
+  request.has_entered = true;
+  request.claim = entry.claim;
+  if (!entry.granted && may_wait) return begin_wait(owner, request);
+  if (!entry.granted) request.refusal = not_available(request.lock);
   complete(owner);
+}
+
+void LockManager::begin_wait(Owner& owner, Request& request) {
+  const Ticket ticket = request.claim->ticket;
+  request.wait = ticket;
+  waiters_.emplace_hint(waiters_.end(), ticket, &owner);
+  if (request.terms.deadline) deadlines_.emplace(*request.terms.deadline, ticket);
+  on_wait_();
+  break_cycles(owner);
+}
+
+void LockManager::end_wait(Request& request) {
+  if (!request.wait) return;
+  waiters_.erase(*request.wait);
+  if (request.terms.deadline) deadlines_.erase({*request.terms.deadline, *request.wait});
 }
 
 void LockManager::complete(Owner& owner) {
   Request request = std::move(owner.requests_.front());
   owner.requests_.pop_front();
+  end_wait(request);
   if (!owner.requests_.empty()) ready_.push_back(owner);
 
   calling_ = &owner;
   request.done(request.refusal ? Result<>{*request.refusal} : Result<>{});
   const bool owner_remains = std::exchange(calling_, nullptr) != nullptr;
-  if (owner_remains && request.hold == Hold::briefly && request.claim != nullptr) {
+  if (owner_remains && request.terms.hold == Hold::briefly && request.claim != nullptr) {
     table_->remove(*request.claim);
   }
 }
@@ -106,37 +141,15 @@ void LockManager::refuse(Owner& owner, Failure why) {
   ready_.push_back(owner);
 }
 
-/// Only a new wait can close a cycle, so every cycle runs through `waiter`.
-void LockManager::break_cycles(Owner& waiter) {
-  if (!table_->may_be_awaited(waiter)) return;
+/// Null if the wait has been granted or refused, even if its callback has yet to run.
+LockManager::Owner* LockManager::waiter_with(Ticket wait) const {
+  const auto found = waiters_.find(wait);
+  return found != waiters_.end() && found->second->awaited_ != nullptr ? found->second : nullptr;
+}
 
-  std::vector<Owner*> suspects{&waiter};
-  while (!suspects.empty()) {
-    const std::vector<lock::Edge> cycle = find_cycle(*table_, *suspects.back());
-    if (cycle.empty()) {
-      suspects.pop_back();
-      continue;
-    }
-    // If someone in it is only waiting their turn, letting them go ahead costs no one an abort.
-    const auto polite =
-        std::ranges::find_if(cycle, [](const auto& edge) { return !edge.blocker->is_granted(); });
-    if (polite != cycle.end()) {
-      suspects.push_back(polite->waiting->owner);
-      table_->move_ahead(*polite->waiting);
-      continue;
-    }
-
-    const auto age = [](const lock::Edge& edge) {
-      return std::pair{edge.waiting->owner->born(), edge.waiting->owner->tx()};
-    };
-    Owner& victim = *std::ranges::max(cycle, {}, age).waiting->owner;
-    std::string story;
-    for (const lock::Edge& edge : cycle) {
-      story += fmt::format("; {} waits at {} for {}, blocked by {}", edge.waiting->owner->tx(),
-                           place_, to_string(edge.waiting->describe()), edge.blocker->owner->tx());
-    }
-    refuse(victim, fail(ErrorKind::deadlock, "it is the youngest in a deadlock{}", story));
-  }
+Failure LockManager::not_available(const Lock& lock) const {
+  return fail(ErrorKind::timeout, "{} at {} was not free within the lock timeout", to_string(lock),
+              text::quoted(place_));
 }
 
 }  // namespace assent

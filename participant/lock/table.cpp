@@ -79,6 +79,7 @@ Table::Entry Table::enter(Owner& owner, const Lock& lock, Hold hold, IfBlocked i
   }
   Claim& claim = make_claim(owner, lock.mode, hold);
   claim.range = std::make_unique<Range>(std::move(range));
+  if (if_blocked == IfBlocked::give_up_if_held) claim.standing = Standing::ahead_of_line;
   ranges_.add(claim);
   return admit(claim, if_blocked);
 }
@@ -97,6 +98,18 @@ void Table::remove_all(Owner& owner) {
   if (owner.awaited_ != nullptr) remove(*owner.awaited_);
   for (Claim* claim : owner.held_) discard(*claim);
   owner.held_.clear();
+}
+
+void Table::remove_if(Owner& owner, absl::FunctionRef<bool(const Claim&)> matches) {
+  std::vector<Claim*> kept;
+  for (Claim* claim : std::exchange(owner.held_, {})) {
+    if (matches(*claim)) {
+      discard(*claim);
+    } else {
+      kept.push_back(claim);
+    }
+  }
+  owner.held_.insert(owner.held_.end(), kept.begin(), kept.end());
 }
 
 void Table::move_ahead(Claim& claim) {
@@ -158,7 +171,7 @@ Claim& Table::make_claim(Owner& owner, LockMode mode, Hold hold) {
   claim.mode = mode;
   claim.hold = hold;
   claim.standing = Standing::in_line;
-  claim.ticket = ++tickets_;
+  claim.ticket = Ticket{++tickets_};
   claim.key = nullptr;
   return claim;
 }
@@ -170,7 +183,7 @@ Table::Entry Table::admit(Claim& claim, IfBlocked if_blocked) {
     grant(claim);
     return {true, &claim};
   }
-  if (if_blocked == IfBlocked::give_up) {
+  if (if_blocked != IfBlocked::wait) {
     discard(claim);
     return {};
   }

@@ -17,7 +17,12 @@ namespace assent::lock {
 /// before it on the same key, and for earlier conflicting claims where either is for a range.
 class Table {
  public:
-  enum class IfBlocked : std::uint8_t { wait, give_up };
+  enum class IfBlocked : std::uint8_t {
+    wait,
+    give_up,
+    /// For a range: pay no heed to those who are only waiting.
+    give_up_if_held,
+  };
 
   /// What came of asking. A lock that the owner already has is granted with no new claim.
   struct Entry {
@@ -31,6 +36,7 @@ class Table {
   /// Each of these may grant waiting claims, whose owners are then added to `woken`.
   void remove(Claim& claim);
   void remove_all(Owner& owner);
+  void remove_if(Owner& owner, absl::FunctionRef<bool(const Claim&)> matches);
   void move_ahead(Claim& claim);
   std::vector<Owner*>& woken() { return woken_; }
 
@@ -61,7 +67,7 @@ class Table {
   Pool<Claim> claims_;
   KeyIndex keys_;
   RangeIndex ranges_;
-  std::uint64_t tickets_ = 0;
+  std::int64_t tickets_ = 0;
   std::vector<Owner*> woken_;
 };
 

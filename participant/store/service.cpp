@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include <assent/errors.h>
+#include <assent/rpc/bounds.h>
 #include <assent/store/service.h>
 #include <assent/text.h>
-
-#include "bounds.h"
 
 namespace assent::store {
 
@@ -22,6 +21,7 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server,
   serve<rpc::Remove>(server);
   serve<rpc::Add>(server);
   serve<rpc::Scan>(server);
+  serve<rpc::TakeLock>(server);
   server.on<rpc::Abandon>([this](SessionId, const rpc::Abandon& call) {
     if (Engine* const engine = find(call.resource)) {
       engine->host().abandon(call.tx, {ErrorKind::aborted, "a party to it gave up"});
@@ -48,7 +48,7 @@ void Service::serve(rpc::Server& server) {
           return done(fail(ErrorKind::invalid, "this server has no store named {}; call locate",
                            text::quoted(request.work.resource)));
         }
-        const Result<> valid = check_bounds(request);
+        const Result<> valid = rpc::check_bounds(request);
         const auto branch = valid ? engine->host().admit(request.work, from) : valid.failure();
         if (branch) return engine->run(**branch, std::move(request), std::move(done));
         engine->host().abandon(request.work.tx, branch.failure());

@@ -4,8 +4,6 @@
 #include <assent/store.h>
 #include <assent/text.h>
 
-#include "bounds.h"
-
 namespace assent {
 
 using client::Access;
@@ -39,11 +37,12 @@ class Store::Operations {
   }
 
   io::Operation<Rows> scan(std::string_view start, std::string_view stop,
-                           std::optional<std::size_t> limit) {
+                           std::optional<std::size_t> limit, client::IfHeld if_held) {
     if (limit == 0U) return [](Callback<Rows> done) { done(Rows{}); };
     constexpr std::size_t most = std::numeric_limits<std::int64_t>::max();
     rpc::Scan request{work_, std::string{start}, std::string{stop},
-                      static_cast<std::int64_t>(std::min(limit.value_or(most), most))};
+                      static_cast<std::int64_t>(std::min(limit.value_or(most), most)),
+                      if_held == client::IfHeld::give_up};
     return
         [attempt = std::move(attempt_), request = std::move(request)](Callback<Rows> done) mutable {
           read_pages(*attempt, std::move(request), {}, std::move(done));
@@ -53,37 +52,30 @@ class Store::Operations {
  private:
   static Nothing ignore(const Value& /*value*/) { return {}; }
 
-  template <class Request>
-  static void call(Attempt& attempt, Request request, Access access,
-                   Callback<typename Request::Reply> done) {
-    if (const Result<> valid = store::check_bounds(request); !valid) attempt.abort(valid.failure());
-    attempt.call(std::move(request), access, std::move(done));
-  }
-
   template <class T, class Request, class Convert>
   io::Operation<T> single(Request request, Access access, Convert convert) {
     return [attempt = std::move(attempt_), request = std::move(request), access,
             convert](Callback<T> done) mutable {
-      call(*attempt, std::move(request), access,
-           [convert, done = std::move(done)](Result<rpc::Value> reply) mutable {
-             if (!reply) return done(reply.failure());
-             done(convert(std::move(reply->value)));
-           });
+      attempt->call(std::move(request), access,
+                    [convert, done = std::move(done)](Result<rpc::Value> reply) mutable {
+                      if (!reply) return done(reply.failure());
+                      done(convert(std::move(reply->value)));
+                    });
     };
   }
 
   static void read_pages(Attempt& attempt, rpc::Scan request, Rows rows, Callback<Rows> done) {
-    call(attempt, request, Access::read,
-         [&attempt, request, rows = std::move(rows),
-          done = std::move(done)](Result<rpc::Page> page) mutable {
-           if (!page) return done(page.failure());
-           request.limit -= std::ssize(page->rows);
-           rows.insert(rows.end(), std::move_iterator{page->rows.begin()},
-                       std::move_iterator{page->rows.end()});
-           if (!page->resume || request.limit <= 0) return done(std::move(rows));
-           request.start = std::move(*page->resume);
-           read_pages(attempt, std::move(request), std::move(rows), std::move(done));
-         });
+    attempt.call(request, Access::read,
+                 [&attempt, request, rows = std::move(rows),
+                  done = std::move(done)](Result<rpc::Page> page) mutable {
+                   if (!page) return done(page.failure());
+                   request.limit -= std::ssize(page->rows);
+                   rows.insert(rows.end(), std::move_iterator{page->rows.begin()},
+                               std::move_iterator{page->rows.end()});
+                   if (!page->resume || request.limit <= 0) return done(std::move(rows));
+                   request.start = std::move(*page->resume);
+                   read_pages(attempt, std::move(request), std::move(rows), std::move(done));
+                 });
   }
 
   std::shared_ptr<Attempt> attempt_;
@@ -145,12 +137,22 @@ Awaitable<std::int64_t> Store::add(AsyncTransaction& tx, std::string_view key,
 
 Store::Rows Store::scan(Transaction& tx, std::string_view start, std::string_view stop,
                         std::optional<std::size_t> limit) const {
-  return tx.run(in(tx).scan(start, stop, limit));
+  return tx.run(in(tx).scan(start, stop, limit, client::IfHeld::wait));
 }
 
 Awaitable<Store::Rows> Store::scan(AsyncTransaction& tx, std::string_view start,
                                    std::string_view stop, std::optional<std::size_t> limit) const {
-  return tx.run(in(tx).scan(start, stop, limit));
+  return tx.run(in(tx).scan(start, stop, limit, client::IfHeld::wait));
+}
+
+Store::Rows Store::take_unlocked(Transaction& tx, std::string_view start, std::string_view stop,
+                                 std::size_t limit) const {
+  return tx.run(in(tx).scan(start, stop, limit, client::IfHeld::give_up));
+}
+
+Awaitable<Store::Rows> Store::take_unlocked(AsyncTransaction& tx, std::string_view start,
+                                            std::string_view stop, std::size_t limit) const {
+  return tx.run(in(tx).scan(start, stop, limit, client::IfHeld::give_up));
 }
 
 }  // namespace assent

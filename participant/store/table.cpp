@@ -38,7 +38,10 @@ struct Table::Draft final : host::Workspace {
 };
 
 Table::Table(wal::Log& log, const std::string& name, const Settings& settings)
-    : log_{log}, prefix_{"s" + name + "/"}, settings_{settings} {}
+    : log_{log},
+      prefix_{"s" + name + "/"},
+      settings_{settings},
+      guards_others_{name == rpc::named_locks} {}
 
 std::optional<std::string> Table::read(const Branch& branch, std::string_view key) const {
   const std::string full = full_key(key);
@@ -90,7 +93,9 @@ host::Backend::Traits Table::traits() const {
           .replaces = settings_.replaces,
           .hides_gap = true,
           .one_phase = settings_.logging == Logging::own_log,
-          .is_sealed = true};
+          .is_sealed = true,
+          .levels = {all_levels.begin(), all_levels.end()},
+          .commits_last = guards_others_};
 }
 
 void Table::recover(host::Host& host) {
@@ -107,7 +112,7 @@ void Table::recover(host::Host& host) {
       std::ignore = this->write(branch, write.key, std::move(write.value));
     }
     for (const Lock& lock : record.locks) {
-      invariant(host.locks().try_lock(branch.locks, lock), "prepared branches do not conflict");
+      invariant(host.locks().restore(branch.locks, lock), "prepared branches do not conflict");
     }
   }
 }

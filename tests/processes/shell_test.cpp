@@ -96,6 +96,19 @@ TEST_F(Shell, CommandsAfterABeginThatCouldNotConnectDoNotCommitAlone) {
   EXPECT_EQ(say("begin"), ok);
 }
 
+TEST_F(Shell, TwoShellsDeadlockAcrossProcessesAndTheYoungerIsTold) {
+  Process other{cluster.aimed({sibling_program("assent"), "shell", "--json"})};
+  EXPECT_EQ(say("begin"), ok);
+  EXPECT_EQ(say("hold name"), ok);
+  other.write("begin --lock-timeout=0s\nhold name shared\nabort\nbegin\nput east k v\nhold name\n");
+  EXPECT_EQ(other.read_line(), ok);
+  EXPECT_THAT(other.read_line().value(), is_error("timeout", "was not free"));
+  for (int answer = 0; answer < 3; ++answer) EXPECT_EQ(other.read_line(), ok);
+  EXPECT_EQ(say("put east k mine"), ok);
+  EXPECT_THAT(other.read_line().value(), is_error("deadlock", "waits at"));
+  EXPECT_EQ(say("commit"), ok);
+}
+
 TEST_F(Shell, AFileStopsAtItsFirstFailureAndAborts) {
   const Run result =
       run_file("put east first 1\nbegin\nput east second 2\nadd east second x\ncommit\n");

@@ -62,7 +62,7 @@ TEST(ForcedWrites, EachWritersInParallelAndThenTheDecision) {
   sim.run_for(1s);
   sim.storage("east").sync_time = 1h;
   next.start_commit();
-  EXPECT_NO_THROW(sim.run_until_prepared("west"));
+  sim.run_for(1s);
   EXPECT_THAT(sim.unfinished().at(0).waiting_for, ElementsAre("east"));
 }
 

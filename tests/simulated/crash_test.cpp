@@ -14,6 +14,7 @@ struct Path {
   std::vector<std::string> reads;
   bool uses_near = false;
   bool uses_far = false;
+  bool takes_named_lock = false;
   std::vector<std::string> parties;
 };
 
@@ -64,6 +65,10 @@ class Trial {
     for (const std::string& store : path_.reads) EXPECT_THAT(tx.get(store, "n"), Succeeds());
     if (path_.uses_near) {
       EXPECT_THAT(tx.write("near", near_), Succeeds());
+    }
+    if (path_.takes_named_lock) {
+      const rpc::TakeLock lock{{std::string{rpc::named_locks}}, {"name"}};
+      EXPECT_THAT(sim_.await(tx.start(lock, client::Access::write)), Succeeds());
     }
     if (!path_.uses_far) return;
     Tx part = *tx.invite("service");
@@ -155,6 +160,10 @@ INSTANTIATE_TEST_SUITE_P(
              .reads = {"east"},
              .uses_near = true,
              .parties = {"owner", coordinator, "east"}},
+        Path{.name = "NamedLock",
+             .uses_near = true,
+             .takes_named_lock = true,
+             .parties = {"owner", coordinator}},
         Path{.name = "JoinedService",
              .writes = {"east"},
              .uses_near = true,

@@ -40,7 +40,7 @@ class NotebookResource final : public Resource {
 };
 
 client::Terms begin(Simulation& sim, const std::string& application, Duration timeout,
-                    Isolation isolation) {
+                    std::optional<Isolation> isolation) {
   const auto mint = [&](Callback<TxId> done) { sim.agent(application).mint(std::move(done)); };
   const TxId id = value_or_raise(sim.await(sim.start<TxId>(application, mint)));
   const Instant now = sim.world().now();
@@ -54,12 +54,13 @@ client::Terms begin(Simulation& sim, const std::string& application, Duration ti
 void Notebook::host(client::Agent& agent, const std::string& name) {
   working.clear();
   const auto resource = std::make_shared<NotebookResource>(*this);
-  agent.host(std::make_unique<client::LocalResource>(agent.loop(), name, resource,
-                                                     resource->recover(), HostOptions{}),
+  agent.host(std::make_unique<client::LocalResource>(
+                 agent.loop(), name, resource, host::Introduction::of(*resource), HostOptions{}),
              [](const Result<client::LocalResource*>&) {});
 }
 
-Tx::Tx(Simulation& sim, const std::string& application, Duration timeout, Isolation isolation)
+Tx::Tx(Simulation& sim, const std::string& application, Duration timeout,
+       std::optional<Isolation> isolation)
     : Tx{sim, application, begin(sim, application, timeout, isolation)} {}
 
 Tx::Tx(Simulation& sim, std::string application, const client::Terms& terms)
@@ -71,7 +72,7 @@ Tx::Tx(Simulation& sim, std::string application, const client::Terms& terms)
 Result<Tx> Tx::invite(const std::string& service) {
   ending_.is_shared = true;
   const Result<> joined =
-      sim_->ask(service, rpc::Join{id(), terms_.time_left(sim_->world().now())});
+      sim_->ask(service, rpc::Join{id(), terms_.time_left(sim_->world().now()), terms_.isolation});
   if (!joined) return joined.failure();
   client::Terms terms = terms_;
   terms.joined = true;
@@ -97,6 +98,13 @@ Future<std::exception_ptr> Tx::start_write(const std::string& resource, Notebook
         };
         attempt->use(*attempt->agent().find_local(resource), work, std::move(done));
       });
+}
+
+Future<bool> Tx::start_lock(const std::string& resource, const std::string& key) {
+  return sim_->start<bool>(application_, [attempt = attempt_, resource, key](Callback<bool> done) {
+    attempt->lock(*attempt->agent().find_local(resource), {key}, client::IfHeld::wait,
+                  std::move(done));
+  });
 }
 
 Future<rpc::Verdict> Tx::start_commit() {

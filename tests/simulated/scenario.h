@@ -43,7 +43,7 @@ struct Notebook {
 class Tx {
  public:
   Tx(Simulation& sim, const std::string& application, Duration timeout = 60s,
-     Isolation isolation = Isolation::serializable);
+     std::optional<Isolation> isolation = std::nullopt);
 
   /// Has `service` join, and returns its part; or why it could not.
   Result<Tx> invite(const std::string& service);
@@ -64,6 +64,7 @@ class Tx {
                                std::int64_t amount = 1);
   Future<rpc::Value> start_get(const std::string& store, const std::string& key);
   Future<std::exception_ptr> start_write(const std::string& resource, Notebook& notebook);
+  Future<bool> start_lock(const std::string& resource, const std::string& key);
   Future<rpc::Verdict> start_commit();
 
   Result<rpc::Value> add(const std::string& store, const std::string& key,

@@ -94,9 +94,9 @@ TEST(Idl, DescribesExactlyTheCallsThatTheCodeMakes) {
     }
   }
 
-  using Calls = boost::mp11::mp_list<Hello, Ping, Get, Put, Remove, Add, Scan, Abandon, Locate,
-                                     Commit, Abort, AskOutcome, Join, Enlist, Leave, Attach, Poll,
-                                     SendReports, ListTransactions>;
+  using Calls = boost::mp11::mp_list<Hello, Ping, Get, Put, Remove, Add, Scan, TakeLock,
+                                     ReportWaits, Abandon, Locate, Commit, Abort, AskOutcome, Join,
+                                     Enlist, Leave, Attach, Poll, SendReports, ListTransactions>;
   mp_for_each<Calls>([&]<class Call>(const Call&) {
     using Reply = typename Call::Reply;
     const std::string thrown =
@@ -117,7 +117,8 @@ TEST(Idl, NumbersEnumsAsTheCodeDoes) {
     }
   }
   std::vector<std::string> in_code;
-  mp_for_each<boost::mp11::mp_list<ErrorKind, Isolation, Role, Outcome, Action, Answer, Phase>>(
+  mp_for_each<
+      boost::mp11::mp_list<ErrorKind, Isolation, LockMode, Role, Outcome, Action, Answer, Phase>>(
       [&]<class Enum>(Enum) {
         mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
           in_code.push_back(fmt::format("{}={}", member.name, static_cast<int>(member.value)));

@@ -22,10 +22,9 @@ class Locks : public testing::Test {
                                std::chrono::microseconds{number});
   }
 
-  Answer ask(LockManager::Owner& who, const Lock& lock,
-             LockManager::Hold hold = LockManager::Hold::to_the_end) {
+  Answer ask(LockManager::Owner& who, const Lock& lock, const LockTerms& terms = {}) {
     auto answer = std::make_shared<std::optional<Result<>>>();
-    manager.lock(who, lock, hold,
+    manager.lock(who, lock, terms,
                  [answer](Result<> result) { answer->emplace(std::move(result)); });
     return answer;
   }
@@ -38,7 +37,7 @@ class Locks : public testing::Test {
     EXPECT_EQ(manager.size(), 0);
   }
 
-  LockManager manager{"\"here\""};
+  LockManager manager{"here", {.if_free = 100, .at_any_cost = 400}};
   std::list<LockManager::Owner> owners;
   LockManager::Owner& first = owner();
   LockManager::Owner& second = owner();
@@ -97,7 +96,7 @@ TEST_F(Locks, AWriterGoesOnWritingInsideAScanThatWaitsForIt) {
 }
 
 TEST_F(Locks, ABriefLockIsGoneAfterItsCallback) {
-  EXPECT_TRUE(is_granted(ask(first, {"k", shared}, LockManager::Hold::briefly)));
+  EXPECT_TRUE(is_granted(ask(first, {"k", shared}, {Hold::briefly})));
   EXPECT_TRUE(manager.try_lock(second, "k", exclusive));
 }
 
@@ -123,12 +122,48 @@ TEST_F(Locks, ADeadlocksOneVictimIsItsYoungestMemberAndNoBystander) {
   EXPECT_TRUE(is_granted(bystander) && is_waiting(survivor));
 }
 
+TEST_F(Locks, AWaitEndsAtItsDeadlineAndLetsTheLineMove) {
+  ask(first, {"k", shared});
+  EXPECT_THAT(ask(second, {"k", exclusive}, {.deadline = LockTerms::no_wait})->value(),
+              Fails(ErrorKind::timeout, "not free"));
+  const Instant deadline{5s};
+  const Answer writer = ask(second, {"k", exclusive}, {.deadline = deadline});
+  const Answer reader = ask(third, {"k", shared});
+  EXPECT_EQ(manager.next_deadline(), deadline);
+  manager.expire(deadline - 1ms);
+  EXPECT_TRUE(is_waiting(writer));
+  manager.expire(deadline);
+  EXPECT_THAT(writer->value(), Fails(ErrorKind::timeout, "not free"));
+  EXPECT_TRUE(is_granted(reader));
+}
+
+TEST_F(Locks, ManyReadsAndAFewWritesEscalateToASharedRangeOnly) {
+  ask(first, {"0", exclusive});
+  ask(first, {"z", exclusive});
+  for (int i = 1000; i < 9000; ++i) ask(first, {std::to_string(i), shared});
+  EXPECT_LE(manager.size(), 101);
+  EXPECT_TRUE(manager.try_lock(second, "5000", shared));
+  EXPECT_FALSE(manager.try_lock(second, "5000", exclusive));
+  EXPECT_TRUE(manager.try_lock(second, "m", exclusive));
+}
+
+TEST_F(Locks, EscalationWaitsForOthersOnlyAtItsHardLimit) {
+  ask(second, {"1000.5", shared});
+  for (int i = 1000; i < 1400; ++i)
+    ASSERT_TRUE(is_granted(ask(first, {std::to_string(i), exclusive})));
+  const Answer one_too_many = ask(first, {"1400", exclusive});
+  EXPECT_TRUE(is_waiting(one_too_many));
+  manager.release(second);
+  EXPECT_TRUE(is_granted(one_too_many));
+  EXPECT_EQ(manager.size(), 2);
+}
+
 TEST_F(Locks, ALongChainOfGrantsNeedsNoStack) {
   ask(first, {"k", exclusive});
   int granted = 0;
   for (int i = 0; i < 100'000; ++i) {
     LockManager::Owner& waiter = owner();
-    manager.lock(waiter, {"k", exclusive}, LockManager::Hold::to_the_end, [&](const Result<>&) {
+    manager.lock(waiter, {"k", exclusive}, {}, [&](const Result<>&) {
       ++granted;
       manager.release(waiter);
     });

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <absl/strings/ascii.h>
 
@@ -7,6 +8,29 @@
 #include <assent/text.h>
 
 namespace assent::rpc {
+namespace {
+
+std::string_view name_of(std::optional<Isolation> level) {
+  constexpr std::array names{"serializable", "repeatable read", "read committed"};
+  return level ? names.at(static_cast<std::size_t>(*level)) : "no named level";
+}
+
+}  // namespace
+
+Result<> check_level(std::optional<Isolation> level, std::string_view resource,
+                     const std::vector<Isolation>& levels) {
+  if (!level || std::ranges::count(levels, *level) > 0) return {};
+  std::string offered;
+  for (const Isolation other : levels) offered += fmt::format("{}, or ", name_of(other));
+  return fail(ErrorKind::invalid, "\"{}\" cannot honour {}; run the transaction at {}{}", resource,
+              name_of(level), offered, name_of(std::nullopt));
+}
+
+Result<> check_same_level(std::optional<Isolation> part, std::optional<Isolation> whole) {
+  if (part == whole) return {};
+  return fail(ErrorKind::invalid, "the transaction runs at {}, and a part of it cannot run at {}",
+              name_of(whole), name_of(part));
+}
 
 Result<> check_name(std::string_view name) {
   const auto is_allowed = [](unsigned char c) {

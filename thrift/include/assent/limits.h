@@ -19,6 +19,8 @@ inline constexpr std::size_t reason_bytes = 4 * kib;
 inline constexpr std::size_t participants = 1000;
 inline constexpr std::size_t open_transactions = 250'000;
 inline constexpr std::chrono::hours timeout{24};
+/// How many pairs of a waiter and its blocker a resource tells the deadlock detector of.
+inline constexpr std::size_t reported_blockers = 30'000;
 
 inline constexpr std::size_t key_bytes = 4 * kib;
 inline constexpr std::size_t value_bytes = 4 * mib;

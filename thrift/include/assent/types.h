@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -26,6 +27,8 @@ BOOST_DESCRIBE_ENUM(Outcome, unknown, committed, aborted, pending)
 
 enum class Isolation : std::uint8_t { serializable, repeatable_read, read_committed };
 BOOST_DESCRIBE_ENUM(Isolation, serializable, repeatable_read, read_committed)
+inline constexpr std::array all_levels{Isolation::serializable, Isolation::repeatable_read,
+                                       Isolation::read_committed};
 
 /// How far an unfinished transaction has come. The IDL has the state diagram.
 enum class Phase : std::uint8_t { open, voting, delegated, deciding, committing, foreign };

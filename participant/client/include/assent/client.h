@@ -64,19 +64,19 @@ class Client {
   Awaitable<AsyncTransaction> async_begin(ScopeOptions options = {});
 
   /// Takes part in the transaction that made `token`, which cannot commit until this part has.
-  Transaction join(std::string_view token);
-  Awaitable<AsyncTransaction> async_join(std::string token);
+  Transaction join(std::string_view token, const JoinOptions& options = {});
+  Awaitable<AsyncTransaction> async_join(std::string token, JoinOptions options = {});
 
   /// The same as a scope. If `body` throws, the whole transaction aborts, and its owner retries.
   template <std::invocable<Transaction&> Body>
-  auto join(std::string_view token, Body&& body) {
-    return run_scope(body, {.retries = 0}, token);
+  auto join(std::string_view token, Body&& body, const JoinOptions& options = {}) {
+    return run_scope(body, as_scope(options), token);
   }
 
   template <std::invocable<AsyncTransaction&> Body>
-  auto async_join(std::string token, Body&& body) {
+  auto async_join(std::string token, Body&& body, JoinOptions options = {}) {
     client::check_safe_to_await<Body>();
-    return await_scope(std::forward<Body>(body), {.retries = 0}, std::move(token));
+    return await_scope(std::forward<Body>(body), as_scope(options), std::move(token));
   }
 
   /// Makes `resource` a participant under `name`, which must be the same after a restart, until
@@ -104,6 +104,11 @@ class Client {
 
  private:
   void close();
+
+  /// Only the owner retries.
+  static ScopeOptions as_scope(const JoinOptions& options) {
+    return {.isolation = options.isolation, .retries = 0, .lock_timeout = options.lock_timeout};
+  }
 
   template <class Body>
   auto run_scope(Body& body, const ScopeOptions& options, std::optional<std::string_view> token) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -16,6 +17,9 @@ struct LocalResource;
 
 /// Runs `work` on the resource's thread as part of `tx`, and yields what it threw.
 io::Operation<std::exception_ptr> use(TransactionBase& tx, LocalResource& resource, Task work);
+
+io::Operation<bool> lock(TransactionBase& tx, LocalResource& resource, const Lock& lock,
+                         IfHeld if_held);
 
 /// Keeps what a function returned, even if that is nothing.
 template <class T>
@@ -60,6 +64,27 @@ class Hosted {
     client::check_safe_to_await<Work>();
     return await_use<std::decay_t<std::invoke_result_t<Work&, R&>>>(*this, tx,
                                                                     std::forward<Work>(work));
+  }
+
+  /// Takes a lock of the resource's own, on a key or on [start, stop), until the resource has
+  /// committed or aborted the transaction. The wait blocks none of the resource's threads, and is
+  /// seen by the deadlock detector.
+  template <std::derived_from<TransactionBase> Tx>
+  auto lock(Tx& tx, std::string_view key, LockMode mode = LockMode::exclusive) const {
+    return tx.template run<bool, void>(
+        client::lock(tx, *local_, {std::string{key}, mode}, client::IfHeld::wait));
+  }
+
+  template <std::derived_from<TransactionBase> Tx>
+  auto lock_range(Tx& tx, std::string_view start, std::string_view stop, LockMode mode) const {
+    const Lock range{std::string{start}, mode, std::string{stop}};
+    return tx.template run<bool, void>(client::lock(tx, *local_, range, client::IfHeld::wait));
+  }
+
+  /// Says whether the lock was free. A lock that was not does not doom the transaction.
+  template <std::derived_from<TransactionBase> Tx>
+  auto try_lock(Tx& tx, std::string_view key, LockMode mode = LockMode::exclusive) const {
+    return tx.run(client::lock(tx, *local_, {std::string{key}, mode}, client::IfHeld::give_up));
   }
 
   /// The resource itself, outside any transaction. Its own thread may be using it too.

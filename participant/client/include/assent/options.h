@@ -10,7 +10,8 @@
 namespace assent {
 
 struct ScopeOptions {
-  /// With none, each resource uses its default: serializable for stores.
+  /// For the whole transaction, and every resource must honour it. With none, each resource uses
+  /// its default, which for a store is serializable.
   std::optional<Isolation> isolation;
 
   /// For each run, from its start to the decision.
@@ -22,10 +23,20 @@ struct ScopeOptions {
 
   /// How long to keep asking about a commit whose reply was lost, before `OutcomeUnknown`.
   Duration resolve_timeout = std::chrono::seconds{30};
+
+  /// How long one operation may wait for a lock before `TimeoutException`. Zero is no wait at all.
+  std::optional<Duration> lock_timeout;
+};
+
+struct JoinOptions {
+  /// The level that this service's work needs. To join a transaction at any other is an error.
+  std::optional<Isolation> isolation;
+  std::optional<Duration> lock_timeout;
 };
 
 // g++ 12 destroys other aggregates twice when they are written inside a co_await expression.
 static_assert(std::is_trivially_destructible_v<ScopeOptions>);
+static_assert(std::is_trivially_destructible_v<JoinOptions>);
 
 struct ClientOptions {
   /// By default $ASSENT_TOKEN_FILE, or else assent/token in the user's config folder.

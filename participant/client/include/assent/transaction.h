@@ -35,6 +35,9 @@ class TransactionBase {
 
   const TxId& id() const { return terms_.id; }
 
+  /// The level that its owner named, if any.
+  std::optional<Isolation> isolation() const { return terms_.isolation; }
+
   /// Text that lets another service take part, through `Client::join`.
   std::string token();
 
@@ -69,6 +72,8 @@ class TransactionBase {
   void check_open() const;
   void check_may_commit() const;
   [[noreturn]] void throw_failure(const Failure& failure) const;
+
+  io::Operation<bool> named_lock(std::string_view name, LockMode mode, client::IfHeld if_held);
 
   /// What a cancelled coroutine calls.
   Task canceller() const;
@@ -107,6 +112,13 @@ class TransactionBase {
 /// A transaction whose operations block.
 class Transaction final : public TransactionBase {
  public:
+  /// Takes a lock on a name at the coordinator, to isolate something that has no locks of its own.
+  /// It is held until the transaction has aborted, or every resource has applied its commit.
+  void lock(std::string_view name, LockMode mode = LockMode::exclusive);
+
+  /// Says whether the lock was free. A lock that was not does not doom the transaction.
+  bool try_lock(std::string_view name, LockMode mode = LockMode::exclusive);
+
   /// Runs `callback` when the commit begins. It may do more work, enlist more, add further
   /// callbacks, or throw to abort.
   void before_commit(std::function<void(Transaction&)> callback);
@@ -115,10 +127,10 @@ class Transaction final : public TransactionBase {
   /// the service's part is done; the owner's commit decides.
   void commit();
 
-  /// For resource handles: runs an operation on the client's loop.
-  template <class T>
-  T run(io::Operation<T> operation) {
-    return value_or_throw(io::wait_for(loop(), std::move(operation)));
+  /// For resource handles: runs an operation on the client's loop. `Out` is `T`, or void.
+  template <class T, class Out = T>
+  Out run(io::Operation<T> operation) {
+    return static_cast<Out>(value_or_throw(io::wait_for(loop(), std::move(operation))));
   }
 
  private:
@@ -134,11 +146,13 @@ class Transaction final : public TransactionBase {
 /// an operation aborts the transaction; one that waits in `commit` still learns the outcome.
 class AsyncTransaction final : public TransactionBase {
  public:
+  Awaitable<> lock(std::string_view name, LockMode mode = LockMode::exclusive);
+  Awaitable<bool> try_lock(std::string_view name, LockMode mode = LockMode::exclusive);
+
   void before_commit(std::function<Awaitable<>(AsyncTransaction&)> callback);
 
   Awaitable<> commit();
 
-  /// `Out` is `T`, or void.
   template <class T, class Out = T>
   Awaitable<Out> run(io::Operation<T> operation) {
     client::Visit<T> visit{loop(), std::move(operation), canceller()};

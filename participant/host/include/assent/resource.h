@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include <assent/ids.h>
+#include <assent/locks.h>
+#include <assent/types.h>
 
 namespace assent {
 
@@ -37,6 +38,14 @@ class Resource {
   /// The transactions that are prepared and not finished. Called once, by `Client::host`, before
   /// anything else.
   virtual std::vector<TxId> recover() = 0;
+
+  /// For a resource that is used with `Hosted::lock`: the locks that a transaction which `recover`
+  /// listed must have back before any new work.
+  virtual std::vector<Lock> locks_of(TxId /*tx*/) { return {}; }
+
+  /// A transaction that names a level can enlist only resources that honour it. Keeping work out of
+  /// sight until its commit, as every resource must, is read committed.
+  virtual bool honours(Isolation level) const { return level == Isolation::read_committed; }
 };
 
 struct HostOptions {

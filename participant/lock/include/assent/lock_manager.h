@@ -3,72 +3,76 @@
 #include <chrono>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <boost/describe/class.hpp>
-#include <boost/describe/enum.hpp>
 #include <boost/intrusive/list.hpp>
 
-#include <assent/ids.h>
-#include <assent/result.h>
+#include <assent/locks.h>
+#include <assent/types.h>
 
 namespace assent {
-
-/// In order of strength. `update` is for a reader that means to write: it admits `shared` holders,
-/// but no second `update`, so two such readers queue where they would otherwise deadlock.
-enum class LockMode : std::uint8_t { shared, update, exclusive };
-BOOST_DESCRIBE_ENUM(LockMode, shared, update, exclusive)
-
-/// One key, or every key of a range whether it exists or not.
-struct Lock {
-  std::string key;
-  LockMode mode = LockMode::exclusive;
-  /// If present, the lock is on [key, stop). Empty means no end.
-  std::optional<std::string> stop;
-
-  friend bool operator==(const Lock&, const Lock&) = default;
-};
-BOOST_DESCRIBE_STRUCT(Lock, (), (key, mode, stop))
-
-/// Such as `an exclusive lock on "alice"`.
-std::string to_string(const Lock& lock);
 
 namespace lock {
 struct Claim;
 class Table;
 }  // namespace lock
 
-/// Grants locks first come, first served, and breaks a deadlock as soon as it forms.
+/// How long a lock is kept.
+enum class Hold : std::uint8_t {
+  to_the_end,
+  /// Only while the callback that hears of it runs.
+  briefly,
+};
+
+struct LockTerms {
+  static constexpr Instant no_wait = Instant::min();
+
+  Hold hold = Hold::to_the_end;
+  /// When a wait fails, by the clock that is given to `LockManager::expire`.
+  std::optional<Instant> deadline;
+};
+
+/// An owner with many locks has them replaced by a range that spans them, which bounds its memory.
+struct Escalation {
+  /// From this many locks, if the range is free.
+  std::size_t if_free = 5'000;
+  /// From this many, even if that means waiting for it.
+  std::size_t at_any_cost = 80'000;
+};
+
+/// Grants locks first come, first served, and breaks a deadlock among them as soon as it forms.
 ///
-/// It has no thread, clock or mutex: one thread calls it, and waiting is a callback that has not
+/// It has no thread, clock or mutex: one thread calls it, and a wait is a callback that has not
 /// been called yet. Callbacks run one at a time, and may call the manager.
 class LockManager {
  public:
   class Owner;
 
-  enum class Hold : std::uint8_t {
-    to_the_end,
-    /// Only while the callback runs.
-    briefly,
-  };
-
-  /// `place` says where these locks are, in the description of a deadlock.
-  explicit LockManager(std::string place);
+  /// `place` says where these locks are, in messages.
+  explicit LockManager(std::string place, const Escalation& escalation = {});
   LockManager(const LockManager&) = delete;
   LockManager& operator=(const LockManager&) = delete;
   ~LockManager();
 
-  /// Calls `done` when the lock is granted, or with a failure if the owner is a deadlock's victim
-  /// or is released first. One owner's requests are served in order.
-  void lock(Owner& owner, Lock lock, Hold hold, Callback<> done);
+  /// Calls `done` when the lock is granted; or with a failure if the deadline passes, the owner is
+  /// a deadlock's victim, or it is released first. One owner's requests are served in order.
+  void lock(Owner& owner, Lock lock, const LockTerms& terms, Callback<> done);
 
-  /// Takes a lock to the end if that needs no wait.
+  /// Takes a lock to the end if that needs no wait. It is the quick way to take a free one, and the
+  /// way to skip what is locked.
   bool try_lock(Owner& owner, std::string_view key, LockMode mode);
   bool try_lock(Owner& owner, const Lock& lock);
+
+  /// The same for a lock that the owner had before a restart. It never escalates, since the range
+  /// might cover a lock that has yet to be restored.
+  bool restore(Owner& owner, const Lock& lock);
 
   /// Frees the owner's locks, and fails its waiting requests with `why`.
   void release(Owner& owner, const Failure& why = {});
@@ -79,13 +83,33 @@ class LockManager {
   /// How many keys and ranges are locked or awaited.
   std::size_t size() const;
 
+  // For whoever keeps the time
+
+  /// `hook` is called whenever a request starts to wait. It must not call back for locks.
+  void on_wait(Task hook) { on_wait_ = std::move(hook); }
+  std::optional<Instant> next_deadline() const;
+  void expire(Instant now);
+
+  // For a detector of deadlocks that span managers
+
+  /// Of the wait that began last, if any is going on.
+  std::optional<Ticket> latest_wait() const;
+
+  /// The waits up to `last`, oldest first, stopping once they name `most_blockers`.
+  std::vector<LockWait> waits(Ticket last, std::size_t most_blockers);
+
+  /// These do nothing if that wait is over.
+  void refuse(Ticket wait, Failure why);
+  void let_ahead(Ticket wait);
+
  private:
   struct Request {
     Lock lock;
-    Hold hold = Hold::to_the_end;
+    LockTerms terms;
     Callback<> done;
-    /// Null until the request has reached the table.
+    bool has_entered = false;
     lock::Claim* claim = nullptr;
+    std::optional<Ticket> wait;
     std::optional<Failure> refusal;
   };
   using Hook =
@@ -93,14 +117,24 @@ class LockManager {
 
   void run();
   void advance(Owner& owner);
+  void begin_wait(Owner& owner, Request& request);
+  void end_wait(Request& request);
   void complete(Owner& owner);
   void refuse(Owner& owner, Failure why);
+  Owner* waiter_with(Ticket wait) const;
+  Failure not_available(const Lock& lock) const;
   void break_cycles(Owner& waiter);
+  void escalate_if_free(Owner& owner);
+  void escalate_first(Owner& owner);
 
   std::string place_;
+  Escalation escalation_;
   std::unique_ptr<lock::Table> table_;
   /// Owners whose first request can make progress.
   boost::intrusive::list<Hook, boost::intrusive::constant_time_size<false>> ready_;
+  std::map<Ticket, Owner*> waiters_;
+  std::set<std::pair<Instant, Ticket>> deadlines_;
+  Task on_wait_ = [] {};
   bool is_running_ = false;
   bool is_shut_down_ = false;
   /// The owner whose callback is running, unless it has been released since.
@@ -112,7 +146,7 @@ class LockManager::Owner : private Hook {
  public:
   /// Of the owners in a deadlock, the one that was `born` last is the victim.
   Owner(LockManager& manager, const TxId& tx, std::chrono::microseconds born = {})
-      : manager_{manager}, tx_{tx}, born_{born} {}
+      : manager_{manager}, tx_{tx}, born_{born}, escalates_at_{manager.escalation_.if_free} {}
   Owner(const Owner&) = delete;
   Owner& operator=(const Owner&) = delete;
   ~Owner() { manager_.release(*this); }
@@ -129,6 +163,7 @@ class LockManager::Owner : private Hook {
   LockManager& manager_;
   TxId tx_;
   std::chrono::microseconds born_;
+  std::size_t escalates_at_;
   std::vector<lock::Claim*> held_;
   lock::Claim* awaited_ = nullptr;
   std::list<Request> requests_;

@@ -51,6 +51,13 @@ class Store {
   Awaitable<Rows> scan(AsyncTransaction& tx, std::string_view start, std::string_view stop,
                        std::optional<std::size_t> limit = std::nullopt) const;
 
+  /// A scan that never waits: it skips rows that another transaction has written or locked for
+  /// update, and locks for update those that it returns. It suits workers that share a queue.
+  Rows take_unlocked(Transaction& tx, std::string_view start, std::string_view stop,
+                     std::size_t limit) const;
+  Awaitable<Rows> take_unlocked(AsyncTransaction& tx, std::string_view start, std::string_view stop,
+                                std::size_t limit) const;
+
  private:
   class Operations;
   Operations in(TransactionBase& tx) const;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <assent/locks.h>
 #include <assent/result.h>
 #include <assent/types.h>
 
@@ -53,11 +54,13 @@ struct Work {
   TxId tx;
   BranchId branch = BranchId::none;
   milliseconds timeout = default_timeout;
-  Isolation isolation = Isolation::serializable;
+  std::optional<Isolation> isolation;
   microseconds born{};
   bool joined = false;
+  std::optional<milliseconds> lock_timeout;
 };
-BOOST_DESCRIBE_STRUCT(Work, (), (resource, tx, branch, timeout, isolation, born, joined))
+BOOST_DESCRIBE_STRUCT(Work, (),
+                      (resource, tx, branch, timeout, isolation, born, joined, lock_timeout))
 
 struct Value {
   BranchId branch = BranchId::none;
@@ -71,6 +74,12 @@ struct Page {
   std::optional<std::string> resume;
 };
 BOOST_DESCRIBE_STRUCT(Page, (), (branch, rows, resume))
+
+struct Grant {
+  BranchId branch = BranchId::none;
+  bool granted = false;
+};
+BOOST_DESCRIBE_STRUCT(Grant, (), (branch, granted))
 
 struct Get {
   static constexpr std::string_view method = "get";
@@ -114,8 +123,21 @@ struct Scan {
   std::string start;
   std::string stop;
   std::int64_t limit = 0;
+  bool skip_locked = false;
 };
-BOOST_DESCRIBE_STRUCT(Scan, (), (work, start, stop, limit))
+BOOST_DESCRIBE_STRUCT(Scan, (), (work, start, stop, limit, skip_locked))
+
+/// The store, in every coordinator, whose locks are the named locks.
+inline constexpr std::string_view named_locks = "assent.locks";
+
+struct TakeLock {
+  static constexpr std::string_view method = "lock";
+  using Reply = Grant;
+  Work work;
+  Lock lock;
+  bool only_if_free = false;
+};
+BOOST_DESCRIBE_STRUCT(TakeLock, (), (work, lock, only_if_free))
 
 struct Abandon {
   static constexpr std::string_view method = "abandon";
@@ -156,8 +178,9 @@ struct Commit {
   TxId tx;
   std::vector<Enlistment> enlistments;
   milliseconds timeout = default_timeout;
+  std::optional<Isolation> isolation;
 };
-BOOST_DESCRIBE_STRUCT(Commit, (), (tx, enlistments, timeout))
+BOOST_DESCRIBE_STRUCT(Commit, (), (tx, enlistments, timeout, isolation))
 
 struct Abort {
   static constexpr std::string_view method = "abort";
@@ -182,8 +205,9 @@ struct Join {
   using Reply = Nothing;
   TxId tx;
   milliseconds timeout = default_timeout;
+  std::optional<Isolation> isolation;
 };
-BOOST_DESCRIBE_STRUCT(Join, (), (tx, timeout))
+BOOST_DESCRIBE_STRUCT(Join, (), (tx, timeout, isolation))
 
 struct Enlist {
   static constexpr std::string_view method = "enlist";
@@ -221,10 +245,12 @@ struct Attachment {
   std::vector<TxId> prepared;
   std::vector<TxId> committed;
   bool replaces = false;
+  std::vector<Isolation> levels;
+  bool commits_last = false;
 };
 BOOST_DESCRIBE_STRUCT(Attachment, (),
                       (resource, instance, identity, address, hides_gap, one_phase, prepared,
-                       committed, replaces))
+                       committed, replaces, levels, commits_last))
 
 enum class Action : std::uint8_t { prepare, commit, abort, commit_one_phase, forget };
 BOOST_DESCRIBE_ENUM(Action, prepare, commit, abort, commit_one_phase, forget)
@@ -268,6 +294,27 @@ struct SendReports {
   std::vector<Report> reports;
 };
 BOOST_DESCRIBE_STRUCT(SendReports, (), (resource, reports))
+
+struct Ruling {
+  Ticket wait{};
+  std::optional<Failure> refusal;
+};
+BOOST_DESCRIBE_STRUCT(Ruling, (), (wait, refusal))
+
+struct ReportWaits {
+  static constexpr std::string_view method = "report_waits";
+  using Reply = std::vector<Ruling>;
+  std::string resource;
+  std::vector<LockWait> waits;
+};
+BOOST_DESCRIBE_STRUCT(ReportWaits, (), (resource, waits))
+
+/// Refuses a transaction's level if it is not one of the resource's.
+Result<> check_level(std::optional<Isolation> level, std::string_view resource,
+                     const std::vector<Isolation>& levels);
+
+/// Refuses a part of a transaction whose level is not the whole's.
+Result<> check_same_level(std::optional<Isolation> part, std::optional<Isolation> whole);
 
 /// Refuses a resource name that breaks the IDL's rule.
 Result<> check_name(std::string_view name);

@@ -11,6 +11,7 @@
 #include <assent/commit/directory.h>
 #include <assent/commit/ledger.h>
 #include <assent/commit/protocol.h>
+#include <assent/deadlock/detector.h>
 #include <assent/limits.h>
 #include <assent/recent_aborts.h>
 
@@ -50,6 +51,7 @@ class Coordinator {
   void handle(SessionId from, const rpc::Attach& call, Callback<> done);
   void handle(SessionId from, const rpc::Poll& call, Mailbox::Reply done);
   void handle(SessionId from, const rpc::SendReports& call);
+  void handle(SessionId from, rpc::ReportWaits call, Callback<std::vector<rpc::Ruling>> done);
 
   /// Aborts what is open, and refuses to begin more.
   void stop_admitting();
@@ -65,6 +67,7 @@ class Coordinator {
 
     TxId id;
     Protocol protocol;
+    std::optional<Isolation> isolation;
     Instant arrived;
     Instant deadline;
     io::Timer timer;
@@ -117,6 +120,7 @@ class Coordinator {
   Settings settings_;
   Ledger ledger_;
   Directory directory_;
+  deadlock::Detector deadlocks_;
   RecentAborts aborts_;
   boost::unordered_flat_map<TxId, std::unique_ptr<Transaction>> transactions_;
   /// Those that services have joined, while they are open.

@@ -23,11 +23,15 @@ class Directory {
     /// attaches and lists them, no transaction of that epoch can be presumed by callers to have
     /// aborted.
     std::optional<Epoch> unsettled;
-    BOOST_DESCRIBE_CLASS(Stored, (), (identity, unsettled), (), ())
+    std::vector<Isolation> levels;
+    bool hides_gap = false;
+    bool commits_last = false;
+    BOOST_DESCRIBE_CLASS(Stored, (), (identity, unsettled, levels, hides_gap, commits_last), (), ())
   };
 
   struct Entry : Participant {
     Entry(Directory& directory, std::string name);
+    void adopt(Stored record);
 
     Stored stored;
     std::optional<SessionId> session;

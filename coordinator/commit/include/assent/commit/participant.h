@@ -22,6 +22,8 @@ struct Participant {
   Presence presence = Presence::expected;
   /// Its locks hide the time between the decision and its commit, so no caller waits for that.
   bool hides_gap = false;
+  /// Its locks hide that gap for the others, so it must outlast theirs.
+  bool commits_last = false;
   /// It can commit in one phase, and the log says durably that it may have.
   bool may_decide = false;
 

@@ -47,6 +47,7 @@ class Protocol {
     Standing standing = Standing::enlisted;
     /// Callers hear "committed" only once this party has applied it.
     bool delays_callers = false;
+    bool is_exposed = false;
   };
 
   Phase phase() const { return phase_; }
@@ -95,6 +96,7 @@ class Protocol {
   void send_request(const Party& party, Effects& out) const;
   void on_vote(Party& party, const rpc::Report& report, Effects& out);
   void after_votes(Effects& out);
+  void on_acknowledged(Party& party, Effects& out);
   void stop_waiting_for(Party& party);
   void settle(Outcome outcome, Effects& out);
   void settle_as_aborted(Failure cause, Effects& out);
@@ -106,6 +108,8 @@ class Protocol {
   /// How many answers this phase still needs, and how many of those callers wait for.
   int awaited_ = 0;
   int awaited_by_callers_ = 0;
+  /// How many have yet to apply the commit, with no locks of their own to hide that.
+  int exposed_ = 0;
   bool must_log_ = false;
   bool is_impatient_ = false;
 };

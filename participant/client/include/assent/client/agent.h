@@ -19,8 +19,8 @@ namespace assent::client {
 /// A user's resource, hosted by this client.
 struct LocalResource {
   LocalResource(io::Loop& loop, const std::string& name, std::shared_ptr<Resource> resource,
-                std::vector<TxId> in_doubt, const HostOptions& options)
-      : backend{loop, name, std::move(resource), std::move(in_doubt), options},
+                host::Introduction introduction, const HostOptions& options)
+      : backend{loop, name, std::move(resource), std::move(introduction), options},
         host{loop, name, backend} {}
 
   host::ResourceBackend backend;

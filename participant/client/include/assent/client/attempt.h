@@ -8,6 +8,7 @@
 
 #include <assent/client/agent.h>
 #include <assent/client/terms.h>
+#include <assent/rpc/bounds.h>
 
 namespace assent::client {
 
@@ -31,6 +32,9 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
 
   /// Runs `work` on a hosted resource's thread. Whatever happens, `done` waits for it to return.
   void use(LocalResource& resource, Task work, Callback<std::exception_ptr> done);
+
+  /// Takes a lock in a hosted resource's lock manager.
+  void lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Callback<bool> done);
 
   /// Always yields a verdict. A joined service's part ends with the outcome `pending` if it ends
   /// well.
@@ -60,6 +64,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   Result<> check_open();
   Member& member(const std::string& resource);
   void enlist(const std::string& resource, Access access, Callback<> done);
+  void at_branch(LocalResource& resource, Callback<host::Branch*> done);
   void start(const std::string& store, Access access, std::shared_ptr<Errand> errand);
   void describe(rpc::Work& work);
   bool note_branch(const std::string& resource, BranchId branch);
@@ -120,6 +125,7 @@ struct Attempt::Call final : Errand {
 
 template <class Request>
 void Attempt::call(Request request, Access access, Callback<typename Request::Reply> done) {
+  if (const Result<> valid = rpc::check_bounds(request); !valid) abort(valid.failure());
   const std::string store = request.work.resource;
   start(store, access,
         std::make_shared<Call<Request>>(shared_from_this(), std::move(request), std::move(done)));

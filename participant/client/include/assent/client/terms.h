@@ -22,6 +22,7 @@ struct Terms {
   Duration resolve_timeout{};
   /// This process joined the transaction, and does not own it.
   bool joined = false;
+  std::optional<std::chrono::milliseconds> lock_timeout;
 
   Instant deadline() const { return began + timeout; }
 
@@ -31,6 +32,9 @@ struct Terms {
     return std::max(std::chrono::ceil<milliseconds>(deadline() - now), milliseconds{1});
   }
 };
+
+/// What a request for a lock does about another transaction's.
+enum class IfHeld : std::uint8_t { wait, give_up };
 
 /// What the caller's side has gathered for the commit.
 struct Ending {

@@ -42,7 +42,7 @@ struct Branch {
   const TxId& tx() const { return locks.tx(); }
 
   BranchId id;
-  Isolation isolation;
+  std::optional<Isolation> isolation;
   State state = State::working;
   LockManager::Owner locks;
   std::unique_ptr<Workspace> workspace;
@@ -72,6 +72,8 @@ class Backend {
     /// Nothing reaches its data but through this host. So an enlistment with no branch number is a
     /// mistake, and a branch that the host does not know is finished.
     bool is_sealed = false;
+    std::vector<Isolation> levels;
+    bool commits_last = false;
   };
 
   virtual ~Backend() = default;

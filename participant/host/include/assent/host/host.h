@@ -37,6 +37,16 @@ class Host {
   /// The branch for a piece of work, which is opened if this is the first.
   Result<Branch*> admit(const rpc::Work& work, std::optional<SessionId> from);
 
+  Result<> check_level(std::optional<Isolation> level) const {
+    return rpc::check_level(level, name_, traits_.levels);
+  }
+
+  /// The terms on which a piece of work waits for a lock.
+  LockTerms lock_terms(const rpc::Work& work, Hold hold = Hold::to_the_end) const;
+
+  /// `hook` is called whenever work starts to wait for a lock.
+  void on_wait(Task hook) { on_wait_ = std::move(hook); }
+
   /// Aborts a branch that has not voted. Any party may ask, at any time.
   void abandon(const TxId& tx, const Failure& why);
 
@@ -84,10 +94,12 @@ class Host {
   void forget(const TxId& tx);
   void start_abort(Branch& branch, const Failure& why);
   void close(Branch& branch);
+  void watch_lock_deadlines();
 
   io::Loop& loop_;
   std::string name_;
   Backend& backend_;
+  Backend::Traits traits_;
   std::size_t max_open_;
   std::function<void(rpc::Report)> report_ = [](const rpc::Report&) {};
   /// Starts at random, so that no number is given out twice, even across a restart.
@@ -96,6 +108,8 @@ class Host {
   bool is_admitting_ = true;
   RecentAborts aborted_;
   LockManager locks_;
+  Task on_wait_ = [] {};
+  io::Timer lock_deadline_;
   boost::unordered_flat_map<TxId, std::unique_ptr<Branch>> branches_;
 };
 

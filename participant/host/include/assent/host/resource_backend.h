@@ -10,12 +10,20 @@
 
 namespace assent::host {
 
+/// What a resource says of itself as it starts.
+struct Introduction {
+  /// Calls the resource, so this is not for a loop's thread.
+  static Introduction of(Resource& resource);
+
+  std::vector<std::pair<TxId, std::vector<Lock>>> in_doubt;
+  std::vector<Isolation> levels;
+};
+
 /// Runs a user's resource, whose methods may block or throw, on threads of its own.
 class ResourceBackend final : public Backend {
  public:
-  /// `in_doubt` is what the resource's `recover` returned.
   ResourceBackend(io::Loop& loop, std::string name, std::shared_ptr<Resource> resource,
-                  std::vector<TxId> in_doubt, const HostOptions& options);
+                  Introduction introduction, const HostOptions& options);
 
   /// Runs `work` on the resource's thread, in order with the methods for `tx`, and then `done` on
   /// the loop with whatever it threw.
@@ -38,7 +46,7 @@ class ResourceBackend final : public Backend {
   io::Loop& loop_;
   std::string name_;
   std::shared_ptr<Resource> resource_;
-  std::vector<TxId> in_doubt_;
+  Introduction introduction_;
   Traits traits_;
   Host* host_ = nullptr;
   std::vector<std::unique_ptr<Lane>> lanes_;

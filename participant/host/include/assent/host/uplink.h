@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <assent/host/host.h>
+#include <assent/host/wait_reporter.h>
 #include <assent/rpc/link.h>
 
 namespace assent::host {
@@ -35,6 +36,7 @@ class Uplink final : private rpc::Link::Observer {
   void on_commands(const Result<std::vector<rpc::Command>>& commands);
   void send();
 
+  io::Loop& loop_;
   rpc::Link& link_;
   Host& host_;
   std::optional<std::string> address_;
@@ -45,6 +47,7 @@ class Uplink final : private rpc::Link::Observer {
   int polls_ = 0;
   std::vector<rpc::Report> reports_;
   std::string last_refusal_;
+  std::optional<WaitReporter> waits_;
   io::Timer send_;
   io::Timer retry_;
   io::Lifetime lifetime_;

@@ -19,17 +19,17 @@ class Engine {
   void run(host::Branch& branch, rpc::Remove remove, Callback<rpc::Value> done);
   void run(host::Branch& branch, rpc::Add add, Callback<rpc::Value> done);
   void run(host::Branch& branch, rpc::Scan scan, Callback<rpc::Page> done);
+  void run(host::Branch& branch, rpc::TakeLock call, Callback<rpc::Grant> done);
 
  private:
   template <class Reply, class Step>
-  void under_lock(host::Branch& branch, Lock lock, LockManager::Hold hold, Callback<Reply> done,
+  void under_lock(host::Branch& branch, Lock lock, const LockTerms& terms, Callback<Reply> done,
                   Step step, std::size_t payload_bytes = 0);
 
   void keep_row_locked(host::Branch& branch, std::string_view key);
   Result<rpc::Value> write(host::Branch& branch, std::string_view key,
                            std::optional<std::string> value);
-  rpc::Page read_page(const host::Branch& branch, const rpc::Scan& scan,
-                      std::string_view stop) const;
+  rpc::Page read_page(host::Branch& branch, const rpc::Scan& scan, std::string_view stop);
 
   Table table_;
   host::Host host_;

@@ -38,6 +38,9 @@ class Table final : public host::Backend {
   /// An absent value deletes the key.
   Result<> write(host::Branch& branch, std::string_view key, std::optional<std::string> value);
 
+  /// Makes the branch vote yes, and so keep its locks to the end, even if it writes nothing.
+  static void keep_to_the_end(host::Branch& branch) { open_draft(branch); }
+
   Traits traits() const override;
   void recover(host::Host& host) override;
   void prepare(host::Branch& branch) override;
@@ -58,6 +61,7 @@ class Table final : public host::Backend {
   /// Starts each of this store's keys, and is the topic of its records.
   std::string prefix_;
   Settings settings_;
+  bool guards_others_;
   host::Host* host_ = nullptr;
   std::size_t uncommitted_bytes_ = 0;
 };

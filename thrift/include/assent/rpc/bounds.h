@@ -6,8 +6,8 @@
 #include <assent/result.h>
 #include <assent/rpc/messages.h>
 
-/// Checked by the store, and by its handle too, so that a huge request is never sent.
-namespace assent::store {
+/// The sizes that a store accepts. Clients check them too, so that a huge request is never sent.
+namespace assent::rpc {
 
 inline Result<> check_size(std::string_view what, std::string_view bytes, std::size_t limit) {
   if (bytes.size() <= limit) return {};
@@ -20,16 +20,22 @@ Result<> check_bounds(const Request& request) {
   return check_size("a key", request.key, limits::key_bytes);
 }
 
-inline Result<> check_bounds(const rpc::Put& put) {
+inline Result<> check_bounds(const Put& put) {
   const Result<> key = check_size("a key", put.key, limits::key_bytes);
   return key ? check_size("a value", put.value, limits::value_bytes) : key;
 }
 
-inline Result<> check_bounds(const rpc::Scan& scan) {
+inline Result<> check_bounds(const Scan& scan) {
   if (scan.limit < 0) return Failure{ErrorKind::invalid, "a scan's limit cannot be negative"};
   // One byte more, for the place just after the longest key.
   const auto& longer = scan.start.size() > scan.stop.size() ? scan.start : scan.stop;
   return check_size("a scan's bound", longer, limits::key_bytes + 1);
 }
 
-}  // namespace assent::store
+inline Result<> check_bounds(const TakeLock& call) {
+  const Result<> key = check_size("a lock's name", call.lock.key, limits::key_bytes);
+  return key ? check_size("a lock's bound", call.lock.stop.value_or(""), limits::key_bytes + 1)
+             : key;
+}
+
+}  // namespace assent::rpc

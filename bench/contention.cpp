@@ -1,0 +1,98 @@
+#include <deque>
+#include <future>
+
+#include <assent/local/cluster.h>
+#include <assent/lock_manager.h>
+#include <assent/store.h>
+
+#include "rounds.h"
+
+namespace assent::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+template <class Function>
+double microseconds_for(Function function) {
+  const Instant start = std::chrono::steady_clock::now();
+  function();
+  return std::chrono::duration<double, std::micro>{std::chrono::steady_clock::now() - start}
+      .count();
+}
+
+void locks_in_a_transaction() {
+  for (const int count : {10'000, 100'000, 1'000'000}) {
+    LockManager manager{"bench"};
+    std::size_t most_held = 0;
+    const double time = microseconds_for([&] {
+      LockManager::Owner owner{manager, {}};
+      Random random;
+      for (int i = 0; i < count; ++i) {
+        manager.lock(owner, {std::to_string(random())}, {}, [](const Result<>&) {});
+        most_held = std::max(most_held, manager.size());
+      }
+    });
+    say("{:>7} locks in a transaction: {:.0f} us, at most {} in memory", count, time, most_held);
+  }
+}
+
+void waiters_on_a_key() {
+  for (const int count : {1'000, 10'000, 100'000}) {
+    LockManager manager{"bench"};
+    const double time = microseconds_for([&] {
+      std::deque<LockManager::Owner> owners;
+      for (int i = 0; i < count; ++i) {
+        LockManager::Owner& owner = owners.emplace_back(manager, TxId{.sequence = i});
+        manager.try_lock(owner, std::to_string(i), LockMode::exclusive);
+        manager.lock(owner, {"hot"}, {}, [](const Result<>&) {});
+      }
+      while (!owners.empty()) owners.pop_front();
+    });
+    say("{:>7} waiters on a key: {:.0f} us to queue and serve them", count, time);
+  }
+}
+
+void hot_keys() {
+  for (const bool both_ways : {false, true}) {
+    const auto workload = make_transfer({.rows = 10, .both_ways = both_ways});
+    for (const int clients : {1, 8, 64}) {
+      const Measurement result = measure(*workload, {Load::Style::clients, clients}, 3s);
+      say("ten hot keys, {}, {:>2} clients: {:.0f} a second, p99 {:.0f} us; the slowest client did "
+          "{} of {}",
+          both_ways ? "in either order" : "in one order", clients, result.per_second, result.p99_us,
+          result.fewest_by_a_client, result.operations);
+    }
+  }
+}
+
+void deadlocks_across_processes() {
+  constexpr int count = 100;
+  const local::Cluster cluster{{"east", "west"}};
+  Client client = cluster.client();
+  const Store east{client, "east"};
+  const Store west{client, "west"};
+  std::vector<float> times_us;
+  for (int i = 0; i < count; ++i) {
+    Transaction old = client.begin();
+    Transaction young = client.begin();
+    east.put(old, "k", "v");
+    west.put(young, "k", "v");
+    auto victim = std::async(std::launch::async, [&] { east.put(young, "k", "v"); });
+    times_us.push_back(static_cast<float>(microseconds_for([&] { west.put(old, "k", "v"); })));
+    old.commit();
+  }
+  const Measurement result = summarize(count, 1s, times_us);
+  say("a deadlock across two stores is broken in {:.0f} ms at the median, and {:.0f} ms at worst",
+      result.p50_us / 1000, std::ranges::max(times_us) / 1000);
+}
+
+}  // namespace
+
+void run_contention() {
+  locks_in_a_transaction();
+  waiters_on_a_key();
+  hot_keys();
+  deadlocks_across_processes();
+}
+
+}  // namespace assent::bench

@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <set>
+
+#include <assent/deadlock/detector.h>
+
+#include "graph.h"
+
+namespace assent::deadlock {
+namespace {
+
+/// A resource that has stopped reporting must not hold up the verdict on others for long.
+constexpr std::chrono::seconds report_lifetime{1};
+
+/// Keeps the edges that were all there at one moment: the latest that every report can vouch for.
+void keep_simultaneous(std::vector<Edge>& edges) {
+  if (edges.empty()) return;
+  const Moment moment = std::ranges::min(edges, {}, &Edge::until).until;
+  std::erase_if(edges, [&](const Edge& edge) { return edge.since > moment; });
+}
+
+Failure failure_for(const std::vector<const Edge*>& cycle) {
+  std::vector<Standoff> story;
+  story.reserve(cycle.size());
+  for (const Edge* edge : cycle)
+    story.push_back({edge->from(), edge->resource, edge->wait->lock, edge->to()});
+  return deadlock_failure(story);
+}
+
+/// Admits transactions oldest first. One that closes a cycle of holders among those admitted is
+/// that cycle's youngest, and no older victim has broken the cycle already.
+std::set<TxId> choose_victims(std::vector<Edge> edges, std::string_view resource,
+                              std::vector<rpc::Ruling>& rulings) {
+  std::erase_if(edges, [](const Edge& edge) { return !edge.blocker->holds; });
+  trim(edges);
+  std::set<std::pair<rpc::microseconds, TxId>> by_age;
+  for (const Edge& edge : edges) by_age.emplace(edge.wait->born, edge.from());
+
+  const Graph graph{edges};
+  std::set<TxId> admitted;
+  std::set<TxId> victims;
+  for (const auto& [born, tx] : by_age) {
+    if (victims.contains(tx) || !admitted.insert(tx).second) continue;
+    const auto cycle =
+        graph.path(tx, tx, [&](const Edge& edge) { return admitted.contains(edge.to()); });
+    if (cycle.empty()) continue;
+    admitted.erase(tx);
+    victims.insert(tx);
+    if (cycle.front()->resource == resource)
+      rulings.push_back({cycle.front()->wait->ticket, failure_for(cycle)});
+  }
+  return victims;
+}
+
+/// Any cycle that is left has someone in it who is only waiting their turn, and can go ahead.
+void reorder_lines(const std::vector<Edge>& edges, std::string_view resource,
+                   std::vector<rpc::Ruling>& rulings) {
+  const Graph graph{edges};
+  std::set<const LockWait*> gone_ahead;
+  const auto remains = [&](const Edge& edge) {
+    return edge.blocker->holds || !gone_ahead.contains(edge.wait);
+  };
+  // The latest in each line first: it has the least claim to its place, and the most behind it.
+  for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) {
+    if (edge->resource != resource || edge->blocker->holds || !remains(*edge)) continue;
+    if (graph.path(edge->to(), edge->from(), remains).empty()) continue;
+    gone_ahead.insert(edge->wait);
+    rulings.push_back({edge->wait->ticket, std::nullopt});
+  }
+}
+
+}  // namespace
+
+std::vector<rpc::Ruling> Detector::on_report(const std::string& resource,
+                                             std::vector<LockWait> waits, Instant now) {
+  replace(reports_[resource], std::move(waits), now);
+  std::erase_if(reports_, [&](const auto& entry) {
+    return entry.second.waits.empty() || now - entry.second.received > report_lifetime;
+  });
+
+  std::vector<Edge> edges;
+  for (const auto& [name, report] : reports_) {
+    for (const LockWait& wait : report.waits) {
+      for (const Blocker& blocker : wait.blockers) {
+        edges.push_back({name, &wait, &blocker,
+                         report.first_reported.at({wait.ticket, blocker.ticket}),
+                         report.made_after});
+      }
+    }
+  }
+  trim(edges);
+  keep_simultaneous(edges);
+
+  std::vector<rpc::Ruling> rulings;
+  const std::set<TxId> victims = choose_victims(edges, resource, rulings);
+  std::erase_if(edges, [&](const Edge& edge) { return victims.contains(edge.from()); });
+  trim(edges);
+  reorder_lines(edges, resource, rulings);
+  return rulings;
+}
+
+void Detector::replace(Report& report, std::vector<LockWait> waits, Instant now) {
+  Report next{.waits = std::move(waits),
+              .made_after = report.arrived,
+              .arrived = ++moment_,
+              .received = now};
+  for (const LockWait& wait : next.waits) {
+    for (const Blocker& blocker : wait.blockers) {
+      const std::pair tickets{wait.ticket, blocker.ticket};
+      const auto earlier = report.first_reported.find(tickets);
+      next.first_reported[tickets] =
+          earlier == report.first_reported.end() ? moment_ : earlier->second;
+    }
+  }
+  report = std::move(next);
+}
+
+}  // namespace assent::deadlock

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <assent/rpc/messages.h>
+
+namespace assent::deadlock {
+
+/// Counts reports as they arrive. It is the only order of events that the resources share.
+using Moment = std::uint64_t;
+
+/// Finds cycles among the lock waits that resources report. It does no I/O.
+///
+/// Reports are of different times, so together they may show a cycle that never existed. But a
+/// resource makes each report only after the last was answered. So a wait that it first reported by
+/// some moment, and reported again after being answered later than that moment, was going on at
+/// that moment. Only waits that were all going on at one moment are believed, and a cycle of those
+/// is real and cannot have ended by itself.
+///
+/// A cycle's victim depends on nothing but the waits, so it is the same whichever resource's report
+/// is being answered, and no ruling needs remembering.
+class Detector {
+ public:
+  /// Replaces what the resource reported before, and says what it should do about its own waits.
+  std::vector<rpc::Ruling> on_report(const std::string& resource, std::vector<LockWait> waits,
+                                     Instant now);
+
+  /// Its next report may not follow an answer, or may be from another run.
+  void forget(const std::string& resource) { reports_.erase(resource); }
+
+ private:
+  struct Report {
+    std::vector<LockWait> waits;
+    /// By the tickets of the waiter and its blocker.
+    boost::unordered_flat_map<std::pair<Ticket, Ticket>, Moment> first_reported;
+    /// It was made after the one before it was answered, at this moment.
+    Moment made_after = 0;
+    Moment arrived = 0;
+    Instant received;
+  };
+
+  void replace(Report& report, std::vector<LockWait> waits, Instant now);
+
+  std::map<std::string, Report> reports_;
+  Moment moment_ = 0;
+};
+
+}  // namespace assent::deadlock

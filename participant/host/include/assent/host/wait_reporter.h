@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include <assent/host/host.h>
+#include <assent/rpc/link.h>
+
+namespace assent::host {
+
+/// Tells the coordinator of a host's longer lock waits, over and over while there are any, and
+/// carries out its rulings. It exists while the host is attached.
+///
+/// Each report is made after the last was answered, which is how the coordinator tells a cycle from
+/// waits that never overlapped.
+class WaitReporter {
+ public:
+  WaitReporter(io::Loop& loop, rpc::Link& link, Host& host);
+  WaitReporter(const WaitReporter&) = delete;
+  WaitReporter& operator=(const WaitReporter&) = delete;
+  ~WaitReporter() {
+    host_.on_wait([] {});
+  }
+
+ private:
+  void watch(Duration delay);
+  void report();
+
+  rpc::Link& link_;
+  Host& host_;
+  /// Waits up to this one will have lasted a whole interval by the next report.
+  Ticket ripening_{};
+  bool is_watching_ = false;
+  bool has_reported_waits_ = false;
+  io::Timer next_report_;
+  io::Lifetime lifetime_;
+};
+
+}  // namespace assent::host
