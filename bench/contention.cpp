@@ -53,15 +53,22 @@ void waiters_on_a_key() {
 }
 
 void hot_keys() {
-  for (const bool both_ways : {false, true}) {
-    const auto workload = make_transfer({.rows = 10, .both_ways = both_ways});
+  const std::vector<std::pair<std::string, WorkloadOptions>> cases{
+      {"two stores, one order", {.rows = 5}},
+      {"one store, either order", {.rows = 5, .both_ways = true, .one_store = true}},
+      {"two stores, either order", {.rows = 5, .both_ways = true}}};
+  for (const auto& [name, options] : cases) {
+    const auto workload = make_transfer(options);
+    std::int64_t operations = 0;
     for (const int clients : {1, 8, 64}) {
-      const Measurement result = measure(*workload, {Load::Style::clients, clients}, 3s);
-      say("ten hot keys, {}, {:>2} clients: {:.0f} a second, p99 {:.0f} us; the slowest client did "
+      const Measurement result = measure(*workload, {Load::Style::clients, clients}, 2s);
+      operations += result.operations;
+      say("ten hot keys, {}, {:>2} clients: {:.0f} a second, p99 {:.0f} ms; the slowest client did "
           "{} of {}",
-          both_ways ? "in either order" : "in one order", clients, result.per_second, result.p99_us,
-          result.fewest_by_a_client, result.operations);
+          name, clients, result.per_second, result.p99_us / 1000, result.fewest_by_a_client,
+          result.operations);
     }
+    workload->verify(operations);
   }
 }
 

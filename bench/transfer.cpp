@@ -12,29 +12,32 @@ namespace {
 class Transfer final : public Workload {
  public:
   explicit Transfer(const WorkloadOptions& options)
-      : deployment_{options, {"east", "west"}}, rows_{options.rows}, both_ways_{options.both_ways} {
+      : deployment_{options, {"east", "west"}},
+        rows_{options.rows},
+        both_ways_{options.both_ways},
+        west_{client_, options.one_store ? "east" : "west"} {
     constexpr int loaders = 512;
     run_coroutines(loaders, [this](int /*loader*/) { return load(); });
   }
 
   void run(Random& random) override {
     const auto body = [legs = choose_legs(random)](Transaction& tx) {
-      for (const Leg& leg : legs) leg.store->add(tx, key(leg.row), leg.amount);
+      for (const Leg& leg : legs) leg.store->add(tx, key(leg.row, leg.amount), leg.amount);
     };
     client_.atomically(body, serializable);
   }
 
   Awaitable<> async_run(Random& random) override {
     const auto body = [legs = choose_legs(random)](AsyncTransaction& tx) -> Awaitable<> {
-      for (const Leg& leg : legs) co_await leg.store->add(tx, key(leg.row), leg.amount);
+      for (const Leg& leg : legs) co_await leg.store->add(tx, key(leg.row, leg.amount), leg.amount);
     };
     return client_.async_atomically(body, serializable);
   }
 
   void verify(std::int64_t operations) override {
     client_.atomically([&](Transaction& tx) {
-      const std::int64_t left = -total(tx, east_);
-      const std::int64_t arrived = total(tx, west_);
+      const std::int64_t left = -total(tx, east_, "-", ".");
+      const std::int64_t arrived = total(tx, west_, "+", ",");
       if (left == operations && arrived == operations) return;
       throw std::runtime_error{
           fmt::format("of {} transfers, {} left and {} arrived", operations, left, arrived)};
@@ -55,7 +58,10 @@ class Transfer final : public Workload {
     int amount = 0;
   };
 
-  static std::string key(int row) { return std::to_string(row); }
+  /// The sign tells the two sides apart, if they share a store.
+  static std::string key(int row, int amount) {
+    return (amount < 0 ? '-' : '+') + std::to_string(row);
+  }
 
   std::array<Leg, 2> choose_legs(Random& random) const {
     std::uniform_int_distribution any_row{0, rows_ - 1};
@@ -70,19 +76,20 @@ class Transfer final : public Workload {
       const int first = std::exchange(loaded_, std::min(rows_, loaded_ + rows_per_transaction));
       const auto body = [this, first, end = loaded_](AsyncTransaction& tx) -> Awaitable<> {
         for (int row = first; row < end; ++row) {
-          co_await east_.put(tx, key(row), "0");
-          co_await west_.put(tx, key(row), "0");
+          co_await east_.put(tx, key(row, -1), "0");
+          co_await west_.put(tx, key(row, 1), "0");
         }
       };
       co_await client_.async_atomically(body);
     }
   }
 
-  static std::int64_t total(Transaction& tx, const Store& store) {
+  static std::int64_t total(Transaction& tx, const Store& store, const char* start,
+                            const char* stop) {
     constexpr std::size_t slice = 100'000;
     std::int64_t sum = 0;
-    for (Store::Rows rows = store.scan(tx, "", "", slice); !rows.empty();
-         rows = store.scan(tx, rows.back().key + '\0', "", slice)) {
+    for (Store::Rows rows = store.scan(tx, start, stop, slice); !rows.empty();
+         rows = store.scan(tx, rows.back().key + '\0', stop, slice)) {
       for (const Row& row : rows) sum += std::stoll(row.value);
     }
     return sum;
@@ -94,7 +101,7 @@ class Transfer final : public Workload {
   int loaded_ = 0;
   Client client_ = deployment_.client();
   Store east_{client_, "east"};
-  Store west_{client_, "west"};
+  Store west_;
 };
 
 }  // namespace

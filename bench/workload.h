@@ -18,6 +18,8 @@ struct WorkloadOptions {
   int rows = 100'000;
   /// Half of the transfers lock the stores in the other order, and so may deadlock.
   bool both_ways = false;
+  /// Both rows are in one store.
+  bool one_store = false;
 };
 
 struct ParticipantOptions {

@@ -282,6 +282,12 @@ struct Ruling {
   2: optional Failure refusal
 }
 
+struct Rulings {
+  1: list<Ruling> rulings
+  /** There has just been a cycle, and more tend to follow: report again as soon as is cheap. */
+  2: bool is_urgent
+}
+
 /**
  *   OPEN --> VOTING --> DECIDING --> COMMITTING --> (committed)
  *     |        |  \
@@ -355,7 +361,7 @@ service Coordinator extends Store {
    * All of an attached resource's longer lock waits, for finding deadlocks. Repeat it every 10 ms or
    * so, and once more when there are none. Look at the waits only after the last call has returned.
    */
-  list<Ruling> report_waits(1: string resource, 2: list<LockWait> waits)
+  Rulings report_waits(1: string resource, 2: list<LockWait> waits)
       throws (1: Failure failure)
 
   /** Unfinished transactions in order of id, up to 10,000 a call. */

@@ -47,8 +47,7 @@ void Coordinator::handle(SessionId from, const rpc::SendReports& call) {
   for (const rpc::Report& report : call.reports) on_report(**entry, report);
 }
 
-void Coordinator::handle(SessionId from, rpc::ReportWaits call,
-                         Callback<std::vector<rpc::Ruling>> done) {
+void Coordinator::handle(SessionId from, rpc::ReportWaits call, Callback<rpc::Rulings> done) {
   const Result<Directory::Entry*> entry = directory_.find_attached(call.resource, from);
   if (!entry) return done(entry.failure());
   // A transaction whose commit has begun is past waiting, and is never a victim.

@@ -10,6 +10,7 @@ namespace {
 
 /// A resource that has stopped reporting must not hold up the verdict on others for long.
 constexpr std::chrono::seconds report_lifetime{1};
+constexpr std::chrono::milliseconds urgency{100};
 
 /// Keeps the edges that were all there at one moment: the latest that every report can vouch for.
 void keep_simultaneous(std::vector<Edge>& edges) {
@@ -51,6 +52,22 @@ std::set<TxId> choose_victims(std::vector<Edge> edges, std::string_view resource
   return victims;
 }
 
+/// When a deadlock is broken, those stuck in it who hold up others must be served first. Otherwise
+/// each freed lock goes to a newcomer, who takes the victim's place, and almost nothing finishes.
+/// This harms no one if the cycle was never real, so it is done before the cycle is believed.
+void clear_the_way(const std::vector<Edge>& stuck, std::string_view resource,
+                   std::vector<rpc::Ruling>& rulings) {
+  std::set<TxId> holding_up;
+  for (const Edge& edge : stuck) {
+    if (edge.blocker->holds) holding_up.insert(edge.to());
+  }
+  for (const Edge& edge : stuck) {
+    if (edge.resource == resource && !edge.blocker->holds && holding_up.erase(edge.from()) > 0) {
+      rulings.push_back({edge.wait->ticket, std::nullopt});
+    }
+  }
+}
+
 /// Any cycle that is left has someone in it who is only waiting their turn, and can go ahead.
 void reorder_lines(const std::vector<Edge>& edges, std::string_view resource,
                    std::vector<rpc::Ruling>& rulings) {
@@ -70,32 +87,40 @@ void reorder_lines(const std::vector<Edge>& edges, std::string_view resource,
 
 }  // namespace
 
-std::vector<rpc::Ruling> Detector::on_report(const std::string& resource,
-                                             std::vector<LockWait> waits, Instant now) {
+rpc::Rulings Detector::on_report(const std::string& resource, std::vector<LockWait> waits,
+                                 Instant now) {
   replace(reports_[resource], std::move(waits), now);
   std::erase_if(reports_, [&](const auto& entry) {
     return entry.second.waits.empty() || now - entry.second.received > report_lifetime;
   });
 
-  std::vector<Edge> edges;
-  for (const auto& [name, report] : reports_) {
-    for (const LockWait& wait : report.waits) {
-      for (const Blocker& blocker : wait.blockers) {
-        edges.push_back({name, &wait, &blocker,
-                         report.first_reported.at({wait.ticket, blocker.ticket}),
-                         report.made_after});
-      }
-    }
-  }
-  trim(edges);
-  keep_simultaneous(edges);
+  std::vector<Edge> edges = all_edges();
+  keep_stuck(edges);
+  if (edges.empty()) return {.is_urgent = now < urgent_until_};
+  urgent_until_ = now + urgency;
 
   std::vector<rpc::Ruling> rulings;
+  clear_the_way(edges, resource, rulings);
+  trim(edges);
+  keep_simultaneous(edges);
   const std::set<TxId> victims = choose_victims(edges, resource, rulings);
   std::erase_if(edges, [&](const Edge& edge) { return victims.contains(edge.from()); });
   trim(edges);
   reorder_lines(edges, resource, rulings);
-  return rulings;
+  return {std::move(rulings), true};
+}
+
+std::vector<Edge> Detector::all_edges() const {
+  std::vector<Edge> edges;
+  for (const auto& [name, report] : reports_) {
+    for (const LockWait& wait : report.waits) {
+      for (const Blocker& blocker : wait.blockers) {
+        const Moment since = report.first_reported.at({wait.ticket, blocker.ticket});
+        edges.push_back({name, &wait, &blocker, since, report.made_after});
+      }
+    }
+  }
+  return edges;
 }
 
 void Detector::replace(Report& report, std::vector<LockWait> waits, Instant now) {

@@ -35,8 +35,12 @@ void drop_dead_ends(std::vector<Edge>& edges, End near, End far) {
 
 }  // namespace
 
-void trim(std::vector<Edge>& edges) {
+void keep_stuck(std::vector<Edge>& edges) {
   drop_dead_ends(edges, &Edge::from, &Edge::to);
+}
+
+void trim(std::vector<Edge>& edges) {
+  keep_stuck(edges);
   drop_dead_ends(edges, &Edge::to, &Edge::from);
 }
 

@@ -23,8 +23,11 @@ struct Edge {
   const TxId& to() const { return blocker->tx; }
 };
 
-/// Drops edges that cannot be on a cycle, because nothing leads to them or they lead to nothing.
-/// It takes linear time, and usually leaves none.
+/// Keeps the edges that are on a cycle or lead to one. It takes linear time, and usually leaves
+/// none.
+void keep_stuck(std::vector<Edge>& edges);
+
+/// The same, and then also drops those that no cycle leads to.
 void trim(std::vector<Edge>& edges);
 
 class Graph {

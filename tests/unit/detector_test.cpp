@@ -19,7 +19,7 @@ class Detection : public testing::Test {
  protected:
   std::set<int> report(const std::string& resource, const std::vector<LockWait>& list) {
     std::set<int> victims;
-    for (const rpc::Ruling& ruling : detector.on_report(resource, list, now))
+    for (const rpc::Ruling& ruling : detector.on_report(resource, list, now).rulings)
       victims.insert(static_cast<int>(ruling.wait));
     return victims;
   }

@@ -301,9 +301,15 @@ struct Ruling {
 };
 BOOST_DESCRIBE_STRUCT(Ruling, (), (wait, refusal))
 
+struct Rulings {
+  std::vector<Ruling> rulings;
+  bool is_urgent = false;
+};
+BOOST_DESCRIBE_STRUCT(Rulings, (), (rulings, is_urgent))
+
 struct ReportWaits {
   static constexpr std::string_view method = "report_waits";
-  using Reply = std::vector<Ruling>;
+  using Reply = Rulings;
   std::string resource;
   std::vector<LockWait> waits;
 };

@@ -51,7 +51,7 @@ class Coordinator {
   void handle(SessionId from, const rpc::Attach& call, Callback<> done);
   void handle(SessionId from, const rpc::Poll& call, Mailbox::Reply done);
   void handle(SessionId from, const rpc::SendReports& call);
-  void handle(SessionId from, rpc::ReportWaits call, Callback<std::vector<rpc::Ruling>> done);
+  void handle(SessionId from, rpc::ReportWaits call, Callback<rpc::Rulings> done);
 
   /// Aborts what is open, and refuses to begin more.
   void stop_admitting();

@@ -15,6 +15,8 @@ namespace assent::deadlock {
 /// Counts reports as they arrive. It is the only order of events that the resources share.
 using Moment = std::uint64_t;
 
+struct Edge;
+
 /// Finds cycles among the lock waits that resources report. It does no I/O.
 ///
 /// Reports are of different times, so together they may show a cycle that never existed. But a
@@ -28,8 +30,7 @@ using Moment = std::uint64_t;
 class Detector {
  public:
   /// Replaces what the resource reported before, and says what it should do about its own waits.
-  std::vector<rpc::Ruling> on_report(const std::string& resource, std::vector<LockWait> waits,
-                                     Instant now);
+  rpc::Rulings on_report(const std::string& resource, std::vector<LockWait> waits, Instant now);
 
   /// Its next report may not follow an answer, or may be from another run.
   void forget(const std::string& resource) { reports_.erase(resource); }
@@ -45,10 +46,12 @@ class Detector {
     Instant received;
   };
 
+  std::vector<Edge> all_edges() const;
   void replace(Report& report, std::vector<LockWait> waits, Instant now);
 
   std::map<std::string, Report> reports_;
   Moment moment_ = 0;
+  Instant urgent_until_;
 };
 
 }  // namespace assent::deadlock

@@ -22,15 +22,17 @@ class WaitReporter {
   }
 
  private:
-  void watch(Duration delay);
+  void watch();
   void report();
+  void obey(const rpc::Rulings& answer);
 
   rpc::Link& link_;
   Host& host_;
   /// Waits up to this one will have lasted a whole interval by the next report.
   Ticket ripening_{};
   bool is_watching_ = false;
-  bool has_reported_waits_ = false;
+  bool is_urgent_ = false;
+  std::ptrdiff_t reported_blockers_ = 0;
   io::Timer next_report_;
   io::Lifetime lifetime_;
 };
