@@ -1,5 +1,6 @@
 #include <deque>
 #include <future>
+#include <thread>
 
 #include <assent/local/cluster.h>
 #include <assent/lock_manager.h>
@@ -33,6 +34,20 @@ void locks_in_a_transaction() {
       }
     });
     say("{:>7} locks in a transaction: {:.0f} us, at most {} in memory", count, time, most_held);
+  }
+}
+
+void overlapping_ranges() {
+  for (const int count : {400, 4000, 40'000}) {
+    LockManager manager{"bench"};
+    const double time = microseconds_for([&] {
+      LockManager::Owner owner{manager, {}};
+      for (int i = 0; i < count; ++i) {
+        manager.try_lock(
+            owner, {fmt::format("{:06}", i), LockMode::shared, fmt::format("{:06}", i + count)});
+      }
+    });
+    say("{:>7} ranges that all overlap: {:.0f} us", count, time);
   }
 }
 
@@ -73,13 +88,15 @@ void hot_keys() {
 }
 
 void deadlocks_across_processes() {
-  constexpr int count = 100;
+  constexpr int count = 50;
   const local::Cluster cluster{{"east", "west"}};
   Client client = cluster.client();
   const Store east{client, "east"};
   const Store west{client, "west"};
   std::vector<float> times_us;
   for (int i = 0; i < count; ++i) {
+    std::this_thread::sleep_for(
+        110ms);  // Or the detector is still on the alert after the last one.
     Transaction old = client.begin();
     Transaction young = client.begin();
     east.put(old, "k", "v");
@@ -97,6 +114,7 @@ void deadlocks_across_processes() {
 
 void run_contention() {
   locks_in_a_transaction();
+  overlapping_ranges();
   waiters_on_a_key();
   hot_keys();
   deadlocks_across_processes();

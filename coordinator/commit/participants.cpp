@@ -50,12 +50,11 @@ void Coordinator::handle(SessionId from, const rpc::SendReports& call) {
 void Coordinator::handle(SessionId from, rpc::ReportWaits call, Callback<rpc::Rulings> done) {
   const Result<Directory::Entry*> entry = directory_.find_attached(call.resource, from);
   if (!entry) return done(entry.failure());
-  // A transaction whose commit has begun is past waiting, and is never a victim.
-  std::erase_if(call.waits, [this](const LockWait& wait) {
-    const Transaction* const tx = find(wait.tx);
-    return tx != nullptr && tx->protocol.phase() != Phase::open;
-  });
-  done(deadlocks_.on_report(call.resource, std::move(call.waits), loop_.now()));
+  const auto is_past_waiting = [this](const TxId& id) {
+    const Transaction* const tx = find(id);
+    return tx == nullptr ? aborts_.find(id) != nullptr : tx->protocol.phase() != Phase::open;
+  };
+  done(deadlocks_.on_report(call.resource, std::move(call.waits), loop_.now(), is_past_waiting));
 }
 
 void Coordinator::detach_all() {

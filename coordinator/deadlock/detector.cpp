@@ -69,32 +69,29 @@ void clear_the_way(const std::vector<Edge>& stuck, std::string_view resource,
 }
 
 /// Any cycle that is left has someone in it who is only waiting their turn, and can go ahead.
-void reorder_lines(const std::vector<Edge>& edges, std::string_view resource,
-                   std::vector<rpc::Ruling>& rulings) {
+void reorder_a_line(const std::vector<Edge>& edges, std::string_view resource,
+                    std::vector<rpc::Ruling>& rulings) {
   const Graph graph{edges};
-  std::set<const LockWait*> gone_ahead;
-  const auto remains = [&](const Edge& edge) {
-    return edge.blocker->holds || !gone_ahead.contains(edge.wait);
-  };
-  // The latest in each line first: it has the least claim to its place, and the most behind it.
+  // From the back of the line, since that one is most likely to be the cycle's own member.
   for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) {
-    if (edge->resource != resource || edge->blocker->holds || !remains(*edge)) continue;
-    if (graph.path(edge->to(), edge->from(), remains).empty()) continue;
-    gone_ahead.insert(edge->wait);
-    rulings.push_back({edge->wait->ticket, std::nullopt});
+    if (edge->resource != resource || edge->blocker->holds) continue;
+    if (graph.path(edge->to(), edge->from(), [](const Edge&) { return true; }).empty()) continue;
+    return rulings.push_back({edge->wait->ticket, std::nullopt});
   }
 }
 
 }  // namespace
 
 rpc::Rulings Detector::on_report(const std::string& resource, std::vector<LockWait> waits,
-                                 Instant now) {
+                                 Instant now,
+                                 absl::FunctionRef<bool(const TxId&)> is_past_waiting) {
   replace(reports_[resource], std::move(waits), now);
   std::erase_if(reports_, [&](const auto& entry) {
     return entry.second.waits.empty() || now - entry.second.received > report_lifetime;
   });
 
   std::vector<Edge> edges = all_edges();
+  std::erase_if(edges, [&](const Edge& edge) { return is_past_waiting(edge.from()); });
   keep_stuck(edges);
   if (edges.empty()) return {.is_urgent = now < urgent_until_};
   urgent_until_ = now + urgency;
@@ -106,7 +103,7 @@ rpc::Rulings Detector::on_report(const std::string& resource, std::vector<LockWa
   const std::set<TxId> victims = choose_victims(edges, resource, rulings);
   std::erase_if(edges, [&](const Edge& edge) { return victims.contains(edge.from()); });
   trim(edges);
-  reorder_lines(edges, resource, rulings);
+  reorder_a_line(edges, resource, rulings);
   return {std::move(rulings), true};
 }
 

@@ -42,24 +42,32 @@ void Attempt::use(LocalResource& resource, Task work, Callback<std::exception_pt
 }
 
 void Attempt::lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Callback<bool> done) {
-  at_branch(resource, [this, &host = resource.host, lock, if_held,
-                       done = std::move(done)](Result<host::Branch*> branch) mutable {
-    if (!branch) return done(branch.failure());
-    LockManager::Owner& owner = (*branch)->locks;
-    if (if_held == IfHeld::give_up) return done(host.locks().try_lock(owner, lock));
-
-    rpc::Work work{.resource = host.name()};
-    describe(work);
-    ++local_calls_;
-    host.locks().lock(
-        owner, lock, host.lock_terms(work),
-        [self = shared_from_this(), done = std::move(done)](const Result<>& granted) mutable {
-          --self->local_calls_;
-          if (!granted) self->abort(granted.failure());
-          if (self->doom_) return done(*self->doom_);
-          done(true);
-        });
-  });
+  ++local_calls_;
+  auto finish = [self = shared_from_this(),
+                 done = std::move(done)](const Result<bool>& granted) mutable {
+    --self->local_calls_;
+    if (!granted) self->abort(granted.failure());
+    done(self->doom_ ? *self->doom_ : granted);
+  };
+  rpc::Work work{.timeout = terms_.time_left(agent_.loop().now()),
+                 .lock_timeout = terms_.lock_timeout};
+  Callback<host::Branch*> take = [&host = resource.host, work, lock, if_held,
+                                  finish =
+                                      std::move(finish)](Result<host::Branch*> branch) mutable {
+    if (!branch) return finish(branch.failure());
+    if (if_held == IfHeld::give_up) return finish(host.locks().try_lock((*branch)->locks, lock));
+    host.locks().lock((*branch)->locks, lock, host.lock_terms(work),
+                      [finish = std::move(finish)](const Result<>& granted) mutable {
+                        finish(granted ? Result{true} : granted.failure());
+                      });
+  };
+  if (if_held == IfHeld::wait && !host::PhaseTwoGap::is_impatient(work))
+    return at_branch(resource, std::move(take));
+  at_branch(resource,
+            [&resource, lock, take = std::move(take)](Result<host::Branch*> branch) mutable {
+              if (!branch) return take(branch.failure());
+              resource.gap.wait_out(**branch, lock, std::move(take));
+            });
 }
 
 /// Enlists a hosted resource, and yields the transaction's branch there.

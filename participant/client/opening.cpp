@@ -64,7 +64,7 @@ io::Operation<Terms> Opening::on_the_loop() {
 
 Terms Opening::terms_for(const TxId& id) {
   terms_.id = id;
-  terms_.began = agent_.loop().now();
+  terms_.began = counted_from_ ? *counted_from_ : agent_.loop().now();
   return terms_;
 }
 

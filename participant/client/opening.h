@@ -28,11 +28,15 @@ class Opening {
 
   Instant last_began() const { return terms_.began; }
 
+  /// Counts the next run's timeout from then, if given, and not from its own start.
+  void count_from(std::optional<Instant> start) { counted_from_ = start; }
+
  private:
   Terms terms_for(const TxId& id);
 
   Agent& agent_;
   Terms terms_;
+  std::optional<Instant> counted_from_;
 };
 
 }  // namespace assent::client

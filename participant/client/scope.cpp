@@ -65,6 +65,7 @@ void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOption
   Opening opening{agent(), options, token};
   client::RetryPolicy policy{options};
   while (true) {
+    opening.count_from(policy.deadlocked_since());
     std::optional<Transaction> tx;
     try {
       tx.emplace(Transaction{agent_, open(loop, opening)});
@@ -86,6 +87,7 @@ Awaitable<> Client::async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&
   Opening opening{agent(), options, token};
   client::RetryPolicy policy{options};
   while (true) {
+    opening.count_from(policy.deadlocked_since());
     std::optional<AsyncTransaction> tx;
     Duration delay{};
     try {

@@ -48,6 +48,12 @@ Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from
   return &branch;
 }
 
+bool Host::is_prepared(const TxId& tx) {
+  const Branch* const branch = find(tx);
+  return branch != nullptr && branch->locks.holds_any() &&
+         (branch->state == State::prepared || branch->state == State::committing);
+}
+
 LockTerms Host::lock_terms(const rpc::Work& work, Hold hold) const {
   if (!work.lock_timeout || *work.lock_timeout >= work.timeout) return {hold};
   return {hold, *work.lock_timeout <= rpc::milliseconds::zero() ? LockTerms::no_wait

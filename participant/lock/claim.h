@@ -24,8 +24,12 @@ struct Range {
   std::string stop;
 
   bool reaches(std::string_view key) const { return stop.empty() || key < stop; }
-  bool includes(const Range& other) const {
-    return start <= other.start && (stop.empty() || (!other.stop.empty() && other.stop <= stop));
+  bool outlasts(const Range& other) const { return !other.stop.empty() && reaches(other.stop); }
+  bool includes(const Range& other) const { return start <= other.start && !other.outlasts(*this); }
+
+  void widen_to(const Range& other) {
+    if (other.start < start) start = other.start;
+    if (other.outlasts(*this)) stop = other.stop;
   }
 };
 

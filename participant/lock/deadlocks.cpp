@@ -1,6 +1,7 @@
 // Cycles of waits: those inside this manager, and what a detector needs to find the rest.
 
 #include <algorithm>
+#include <tuple>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -47,6 +48,21 @@ std::vector<Edge> find_cycle(lock::Table& table, const Owner& start) {
     cycle.push_back(reached_by[cycle.back().waiting->owner]);
   std::ranges::reverse(cycle);
   return cycle;
+}
+
+/// One for each transaction, however many of its locks are in the way: its oldest, which stays the
+/// same from one report to the next, and a held one if there is any.
+std::vector<Blocker> blockers_of(lock::Table& table, const Claim& waiting) {
+  std::vector<Blocker> blockers;
+  table.any_blocker(waiting, [&](const Claim& claim) {
+    blockers.push_back({claim.owner->tx(), claim.ticket, claim.is_granted()});
+    return false;
+  });
+  std::ranges::sort(blockers, {}, [](const Blocker& blocker) {
+    return std::tuple{blocker.tx, !blocker.holds, blocker.ticket};
+  });
+  blockers.erase(std::ranges::unique(blockers, {}, &Blocker::tx).begin(), blockers.end());
+  return blockers;
 }
 
 Lock abridged(Lock lock) {
@@ -97,17 +113,24 @@ std::optional<Ticket> LockManager::latest_wait() const {
 }
 
 std::vector<LockWait> LockManager::waits(Ticket last, std::size_t most_blockers) {
-  std::vector<LockWait> found;
-  std::size_t blockers = 0;
+  // If some must be left out, one long line must not crowd out the waits on other keys.
+  boost::unordered_flat_map<const lock::Key*, std::size_t> line_lengths;
+  std::vector<std::pair<std::size_t, const Claim*>> by_place;
   for (const auto& [ticket, owner] : waiters_) {
-    if (ticket > last || blockers >= most_blockers) break;
-    if (owner->awaited_ == nullptr) continue;
-    LockWait& wait = found.emplace_back(
-        LockWait{owner->tx(), owner->born(), ticket, abridged(owner->awaited_->describe())});
-    table_->any_blocker(*owner->awaited_, [&](const Claim& blocker) {
-      wait.blockers.push_back({blocker.owner->tx(), blocker.ticket, blocker.is_granted()});
-      return ++blockers >= most_blockers;
-    });
+    if (ticket > last) break;
+    if (const Claim* const claim = owner->awaited_)
+      by_place.emplace_back(line_lengths[claim->key]++, claim);
+  }
+  std::ranges::stable_sort(by_place, {}, &decltype(by_place)::value_type::first);
+
+  std::vector<LockWait> found;
+  for (const auto& [place, claim] : by_place) {
+    std::vector<Blocker> blockers = blockers_of(*table_, *claim);
+    blockers.resize(std::min(blockers.size(), most_blockers));
+    most_blockers -= blockers.size();
+    if (blockers.empty()) break;
+    found.push_back({claim->owner->tx(), claim->owner->born(), claim->ticket,
+                     abridged(claim->describe()), std::move(blockers)});
   }
   return found;
 }

@@ -24,10 +24,9 @@ std::optional<Lock> span_of(const std::vector<Claim*>& held, LockMode mode) {
   std::size_t count = 0;
   for (const Claim* claim : held) {
     if (claim->mode != mode || claim->hold == Hold::briefly) continue;
-    Range extent = extent_of(*claim);
+    const Range extent = extent_of(*claim);
     if (++count == 1) span = extent;
-    if (extent.start < span->start) span->start = std::move(extent.start);
-    if (!span->stop.empty() && extent.reaches(span->stop)) span->stop = std::move(extent.stop);
+    span->widen_to(extent);
   }
   if (count < 2 || count < held.size() / 4) return std::nullopt;
   return Lock{span->start, mode, span->stop};

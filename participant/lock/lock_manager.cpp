@@ -28,13 +28,18 @@ void LockManager::lock(Owner& owner, Lock lock, const LockTerms& terms, Callback
 }
 
 bool LockManager::try_lock(Owner& owner, std::string_view key, LockMode mode) {
-  if (owner.held_.size() >= owner.escalates_at_) escalate_if_free(owner);
-  return table_->enter(owner, key, mode, Hold::to_the_end, IfBlocked::give_up).granted;
+  return make_room(owner) &&
+         table_->enter(owner, key, mode, Hold::to_the_end, IfBlocked::give_up).granted;
 }
 
 bool LockManager::try_lock(Owner& owner, const Lock& lock) {
+  return make_room(owner) && restore(owner, lock);
+}
+
+/// Says whether the owner may take another lock without waiting to escalate.
+bool LockManager::make_room(Owner& owner) {
   if (owner.held_.size() >= owner.escalates_at_) escalate_if_free(owner);
-  return restore(owner, lock);
+  return owner.held_.size() < escalation_.at_any_cost;
 }
 
 bool LockManager::restore(Owner& owner, const Lock& lock) {
@@ -54,6 +59,12 @@ void LockManager::release(Owner& owner, const Failure& why) {
     }
   }
   run();
+}
+
+std::set<TxId> LockManager::holders_against(const Lock& lock) {
+  std::set<TxId> holders;
+  table_->for_each_holder(lock, [&](const Owner& owner) { holders.insert(owner.tx()); });
+  return holders;
 }
 
 std::size_t LockManager::size() const {
@@ -91,8 +102,7 @@ void LockManager::run() {
 
 void LockManager::advance(Owner& owner) {
   if (owner.requests_.front().has_entered) return complete(owner);
-  if (owner.held_.size() >= owner.escalates_at_) escalate_if_free(owner);
-  if (owner.held_.size() >= escalation_.at_any_cost) escalate_first(owner);
+  if (!make_room(owner)) escalate_first(owner);
 
   Request& request = owner.requests_.front();
   const bool may_wait = request.terms.deadline != LockTerms::no_wait;

@@ -43,7 +43,9 @@ Table::Entry Table::enter(Owner& owner, std::string_view key, LockMode mode, Hol
                           IfBlocked if_blocked) {
   Key& entry = keys_.find_or_add(key);
   const bool is_untouched = entry.holders.empty() && entry.queue.empty();
-  const bool is_free = is_untouched && ranges_.covering(key).empty();
+  const bool is_free =
+      is_untouched &&
+      (ranges_.empty() || !ranges_.any_covering(key, [](const Claim&) { return true; }));
   const Holding held = is_free ? Holding::nothing : holding(owner, entry, mode);
   if (held == Holding::enough) {
     if (is_untouched) keys_.remove(entry);
@@ -70,18 +72,37 @@ Table::Entry Table::enter(Owner& owner, const Lock& lock, Hold hold, IfBlocked i
   if (!lock.stop) return enter(owner, lock.key, lock.mode, hold, if_blocked);
 
   Range range{lock.key, *lock.stop};
-  const auto has_it = [&](const Claim* held) {
-    return held->owner == &owner && held->is_granted() && makes_needless(*held, lock.mode) &&
-           held->range->includes(range);
+  const auto has_it = [&](const Claim& held) {
+    return held.owner == &owner && held.is_granted() && makes_needless(held, lock.mode) &&
+           held.range->includes(range);
   };
-  if (!range.reaches(range.start) || std::ranges::any_of(ranges_.covering(range.start), has_it)) {
+  if (!range.reaches(range.start) || ranges_.any_covering(range.start, has_it)) {
     return {.granted = true};
   }
   Claim& claim = make_claim(owner, lock.mode, hold);
   claim.range = std::make_unique<Range>(std::move(range));
   if (if_blocked == IfBlocked::give_up_if_held) claim.standing = Standing::ahead_of_line;
   ranges_.add(claim);
-  return admit(claim, if_blocked);
+  const Entry entry = admit(claim, if_blocked);
+  if (entry.granted && hold == Hold::to_the_end) absorb_overlaps(claim);
+  return entry;
+}
+
+/// An owner's sliding scans become one range, and not a heap that every later request must search.
+void Table::absorb_overlaps(Claim& claim) {
+  std::vector<Claim*> absorbed;
+  ranges_.any_overlapping(*claim.range, [&](Claim& other) {
+    const bool is_twin =
+        other.owner == claim.owner && other.mode == claim.mode && other.hold == claim.hold;
+    if (is_twin && &other != &claim && other.is_granted()) absorbed.push_back(&other);
+    return false;
+  });
+  for (Claim* other : absorbed) {
+    ranges_.remove(claim);
+    claim.range->widen_to(*other->range);
+    ranges_.add(claim);
+    remove(*other);
+  }
 }
 
 void Table::remove(Claim& claim) {
@@ -127,31 +148,47 @@ bool Table::any_blocker(const Claim& claim, Visit visit) {
   const auto blocks = [&](const Claim& other) {
     return stands_in_the_way(other, claim) && visit(other);
   };
-  const auto any_of_ranges = [&](const auto& claims) {
-    return std::ranges::any_of(claims, [&](const Claim* other) { return blocks(*other); });
-  };
   if (claim.key != nullptr) {
-    return any_holder(*claim.key, claim, visit) ||
-           any_of_ranges(ranges_.covering(claim.key->name)) || any_before_in_queue(claim, visit);
+    return any_holder(*claim.key, claim, visit) || ranges_.any_covering(claim.key->name, blocks) ||
+           any_before_in_queue(claim, visit);
   }
-  return any_of_ranges(ranges_.overlapping(*claim.range)) ||
+  return ranges_.any_overlapping(*claim.range, blocks) ||
          keys_.any_in(*claim.range, [&](const Key& key) {
            return any_holder(key, claim, visit) ||
                   std::any_of(key.queue.begin(), key.queue.end(), blocks);
          });
 }
 
-bool Table::may_be_awaited(const Owner& owner) const {
+bool Table::may_be_awaited(const Owner& owner) {
+  const auto is_waiting = [](const Claim& other) { return !other.is_granted(); };
+  const auto has_queue = [](const Key& key) { return !key.queue.empty(); };
   return std::ranges::any_of(owner.held_, [&](const Claim* claim) {
-    return !ranges_.empty() || !claim->key->queue.empty();
+    if (claim->key != nullptr)
+      return has_queue(*claim->key) || ranges_.any_covering(claim->key->name, is_waiting);
+    return ranges_.any_overlapping(*claim->range, is_waiting) ||
+           keys_.any_in(*claim->range, has_queue);
+  });
+}
+
+void Table::for_each_holder(const Lock& lock, absl::FunctionRef<void(const Owner&)> visit) {
+  const auto note = [&](const Claim& claim) {
+    if (claim.is_granted() && conflict(claim.mode, lock.mode)) visit(*claim.owner);
+    return false;
+  };
+  const Range range{lock.key, lock.stop.value_or(lock.key + '\0')};
+  ranges_.any_overlapping(range, note);
+  keys_.any_in(range, [&](const Key& key) {
+    return std::any_of(key.holders.begin(), key.holders.end(), note);
   });
 }
 
 Table::Holding Table::holding(const Owner& owner, const Key& key, LockMode mode) const {
   Holding most = Holding::nothing;
   const auto note = [&](const Claim& claim) {
-    if (claim.owner != &owner || !claim.is_granted()) return;
-    most = std::max(most, makes_needless(claim, mode) ? Holding::enough : Holding::something);
+    if (claim.owner == &owner && claim.is_granted()) {
+      most = std::max(most, makes_needless(claim, mode) ? Holding::enough : Holding::something);
+    }
+    return most == Holding::enough;
   };
   // Either list may be long, so walk the shorter.
   if (key.holders.size() <= owner.held_.size()) {
@@ -161,7 +198,7 @@ Table::Holding Table::holding(const Owner& owner, const Key& key, LockMode mode)
       if (claim->key == &key) note(*claim);
     }
   }
-  for (const Claim* claim : ranges_.covering(key.name)) note(*claim);
+  ranges_.any_covering(key.name, note);
   return most;
 }
 
@@ -224,16 +261,20 @@ void Table::discard(Claim& claim) {
 
 /// Grants whatever was waiting only for `claim`, which has been unlinked.
 void Table::wake_near(const Claim& claim) {
+  const auto wake_range = [this](Claim& other) {
+    wake(other);
+    return false;
+  };
   if (claim.key != nullptr) {
     wake_queue(*claim.key);
-    for (Claim* other : ranges_.covering(claim.key->name)) wake(*other);
+    ranges_.any_covering(claim.key->name, wake_range);
     return;
   }
-  keys_.any_in(*claim.range, [&](Key& key) {
+  keys_.any_in(*claim.range, [this](Key& key) {
     wake_queue(key);
     return false;
   });
-  for (Claim* other : ranges_.overlapping(*claim.range)) wake(*other);
+  ranges_.any_overlapping(*claim.range, wake_range);
 }
 
 void Table::wake_queue(Key& key) {

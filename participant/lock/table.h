@@ -45,7 +45,10 @@ class Table {
   bool any_blocker(const Claim& claim, absl::FunctionRef<bool(const Claim&)> visit);
 
   /// False only if no one waits for the owner, which then cannot be in a cycle.
-  bool may_be_awaited(const Owner& owner) const;
+  bool may_be_awaited(const Owner& owner);
+
+  /// Those whose locks conflict with `lock`, some perhaps more than once.
+  void for_each_holder(const Lock& lock, absl::FunctionRef<void(const Owner&)> visit);
 
   static Claim* awaited_by(const Owner& owner) { return owner.awaited_; }
   std::size_t size() const { return keys_.size() + ranges_.size(); }
@@ -56,6 +59,7 @@ class Table {
   Holding holding(const Owner& owner, const Key& key, LockMode mode) const;
   Claim& make_claim(Owner& owner, LockMode mode, Hold hold);
   Entry admit(Claim& claim, IfBlocked if_blocked);
+  void absorb_overlaps(Claim& claim);
   bool is_blocked(const Claim& claim);
   void grant(Claim& claim);
   void unlink(Claim& claim);

@@ -37,7 +37,9 @@ Result<std::int64_t> sum_of(const rpc::Add& add, const std::optional<std::string
 
 Engine::Engine(io::Loop& loop, wal::Log& log, const std::string& name,
                const Table::Settings& settings)
-    : table_{log, name, settings}, host_{loop, name, table_, settings.max_open} {}
+    : table_{log, name, settings},
+      host_{loop, name, table_, settings.max_open},
+      gap_{loop, host_} {}
 
 /// Replies with what `step` returns once the lock is had. A failure of either ends the branch.
 template <class Reply, class Step>

@@ -6,6 +6,36 @@
 #include <assent/text.h>
 
 namespace assent::store {
+namespace {
+
+template <class Request>
+Result<> check(const Request& request) {
+  if (std::is_same_v<Request, rpc::TakeLock> || request.work.resource != rpc::named_locks)
+    return rpc::check_bounds(request);
+  return fail(ErrorKind::invalid, "\"{}\" holds named locks, and no rows", rpc::named_locks);
+}
+
+template <class Request>
+bool will_wait(const Request& request) {
+  bool skips = false;
+  if constexpr (std::is_same_v<Request, rpc::Scan>) skips = request.skip_locked;
+  if constexpr (std::is_same_v<Request, rpc::TakeLock>) skips = request.only_if_free;
+  return !skips && !host::PhaseTwoGap::is_impatient(request.work);
+}
+
+/// A lock that conflicts with whatever might be in the request's way.
+template <class Request>
+Lock reach_of(const Request& request) {
+  if constexpr (std::is_same_v<Request, rpc::Scan>) {
+    return {request.start, LockMode::update, request.stop};
+  } else if constexpr (std::is_same_v<Request, rpc::TakeLock>) {
+    return request.lock;
+  } else {
+    return {request.key, LockMode::exclusive};
+  }
+}
+
+}  // namespace
 
 Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server,
                  const std::vector<std::string>& names, const Table::Settings& settings)
@@ -48,11 +78,21 @@ void Service::serve(rpc::Server& server) {
           return done(fail(ErrorKind::invalid, "this server has no store named {}; call locate",
                            text::quoted(request.work.resource)));
         }
-        const Result<> valid = rpc::check_bounds(request);
+        const Result<> valid = check(request);
         const auto branch = valid ? engine->host().admit(request.work, from) : valid.failure();
-        if (branch) return engine->run(**branch, std::move(request), std::move(done));
-        engine->host().abandon(request.work.tx, branch.failure());
-        done(branch.failure());
+        if (!branch) {
+          engine->host().abandon(request.work.tx, branch.failure());
+          return done(branch.failure());
+        }
+        if (will_wait(request)) return engine->run(**branch, std::move(request), std::move(done));
+
+        const Lock wanted = reach_of(request);
+        engine->gap().wait_out(**branch, wanted,
+                               [engine, request = std::move(request),
+                                done = std::move(done)](Result<host::Branch*> same) mutable {
+                                 if (!same) return done(same.failure());
+                                 engine->run(**same, std::move(request), std::move(done));
+                               });
       });
 }
 

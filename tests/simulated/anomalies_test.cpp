@@ -24,6 +24,7 @@ struct History {
   std::map<std::string, std::vector<std::string>> reads;
   std::set<std::string> committed;
   std::string final_state;
+  bool anyone_waited = false;
 
   bool read(const std::string& tx, const std::vector<std::string>& values) const {
     return reads.contains(tx) && reads.at(tx) == values;
@@ -71,7 +72,7 @@ const std::vector<Anomaly> anomalies{
      "commit",
      [](const History& h) { return h.read("C", {"12", "21"}); }},
     {"P4_LostUpdate", Isolation::repeatable_read,
-     "A get x; B get x; A get y; B get y; A put y 21; B put y 21; A commit; B commit",
+     "A get x; B get x; A get y; B get y; A put y 21; A commit; B put y 21; B commit",
      [](const History& h) { return h.both_committed(); }},
     {"GSingle_ReadSkew", Isolation::repeatable_read,
      "A get x; B put x 12; B put y 18; B commit; A get y; A commit",
@@ -146,7 +147,10 @@ class Interleaving {
   }
 
   bool advance(Actor& actor) {
-    if (!actor.has_ended()) return false;
+    if (!actor.has_ended()) {
+      history_.anyone_waited = true;
+      return false;
+    }
     actor.has_ended = [] { return true; };
     if (actor.backlog.empty()) return false;
     actor.has_ended = start(actor.tx, actor.backlog.front());
@@ -214,9 +218,57 @@ TEST_P(Anomalies, ArePreventedFromTheirLevelUpAndNoLower) {
       const History history = Interleaving{stores, level}.run(anomaly.steps());
       // The levels are declared strongest first.
       EXPECT_EQ(anomaly.happened(history), level > anomaly.prevented_from);
+      // Private drafts would hide the first five anyway. It must be locks that prevent them, and a
+      // level that lets one through must be cheaper for it.
+      EXPECT_NE(history.anyone_waited, anomaly.happened(history));
       EXPECT_TRUE(history.committed.contains("A") || history.committed.contains("B"));
     }
   }
+}
+
+/// "west" has yet to hear of a commit that its caller, and "east", already have.
+class BetweenThePhases : public testing::Test {
+ protected:
+  BetweenThePhases() {
+    Tx writer{sim, "app"};
+    writer.add_to_each({"east", "west"});
+    const auto verdict = writer.start_commit();
+    sim.run_until_prepared("west");
+    sim.run_for(200us);
+    sim.network().block(coordinator, "west");
+    EXPECT_THAT(*sim.await(verdict), IsCommitted());
+  }
+
+  template <class T>
+  Result<T> once_west_hears(const Future<T>& future) {
+    sim.run_for(5ms);
+    EXPECT_FALSE(future->has_value());
+    sim.network().unblock_all();
+    sim.network().reset(coordinator);
+    return sim.await(future);
+  }
+
+  Scenario sim{{"east", "west"}};
+};
+
+TEST_F(BetweenThePhases, EvenReadCommittedSeesAllOfTheCommit) {
+  Tx reader{sim, "app", 60s, Isolation::read_committed};
+  EXPECT_EQ(reader.get("east", "n")->value, "1");
+  EXPECT_EQ(once_west_hears(reader.start_get("west", "n"))->value, "1");
+}
+
+TEST_F(BetweenThePhases, SoDoesAScanThatSkipsLockedRows) {
+  Tx worker{sim, "app"};
+  const auto rows =
+      worker.start(rpc::Scan{.work = {"west"}, .skip_locked = true}, client::Access::read);
+  EXPECT_THAT(once_west_hears(rows)->rows, ElementsAre(Row{"n", "1"}));
+}
+
+TEST_F(BetweenThePhases, ATryWaitsOnlyAMoment) {
+  Tx tx{sim, "app"};
+  const auto grant = tx.start(rpc::TakeLock{{"west"}, {"n"}, true}, client::Access::write);
+  sim.run_for(110ms);
+  EXPECT_FALSE(grant->value()->granted);
 }
 
 INSTANTIATE_TEST_SUITE_P(Isolation, Anomalies, testing::ValuesIn(anomalies),

@@ -70,8 +70,9 @@ TEST_F(Deadlocks, HaveOneVictimHoweverManyQueueBehindThem) {
   sim.run_for(10s);
 
   EXPECT_THAT(second->value(), Fails(ErrorKind::deadlock, R"(waits at "assent.locks")"));
-  EXPECT_FALSE(first->has_value() || third->has_value());
-  for (const auto& future : queued) EXPECT_TRUE(!future->has_value() || future->value());
+  EXPECT_THAT(first->value(), Succeeds()) << "the freed lock goes to the one who holds others up";
+  EXPECT_FALSE(third->has_value());
+  for (const auto& future : queued) EXPECT_FALSE(future->has_value());
 }
 
 TEST_F(Deadlocks, ThroughAJoinedServiceAndAUsersResourceReachTheOwner) {
@@ -141,6 +142,19 @@ TEST_F(Deadlocks, APreparedTransactionIsWaitedForHoweverYoung) {
   const auto verdict = young.start_commit();
   EXPECT_THAT(old.add("east", "n"), Succeeds());
   EXPECT_THAT(*sim.await(verdict), IsCommitted());
+}
+
+TEST_F(Deadlocks, AreFoundInTimeThoughScansWaitBehindThousandsOfLocks) {
+  for (int i = 0; i < 4500; ++i) old.start_add("east", std::to_string(i));
+  young.add_to_each({"west"});
+  std::vector<Tx> scanners;
+  for (int i = 0; i < 8; ++i)
+    scanners.emplace_back(begin()).start(rpc::Scan{{"east"}}, client::Access::read);
+  sim.run_for(1s);
+  old.start_add("west", "n");
+  const auto victim = young.start_add("east", "1");
+  sim.run_for(100ms);
+  EXPECT_THAT(victim->value(), Fails(ErrorKind::deadlock, "youngest"));
 }
 
 TEST_F(Deadlocks, AreStillFoundAfterAStoreReconnects) {

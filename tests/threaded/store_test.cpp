@@ -63,6 +63,8 @@ TEST_F(Stores, WhatIsPastALimitIsRefusedByName) {
               ThrowsSaying<Error>("over the limit of 128 MiB"));
   EXPECT_THAT(trying([&](Transaction& tx) { Store{client, "esat"}.get(tx, "k"); }),
               ThrowsSaying<Error>("no resource named \"esat\""));
+  EXPECT_THAT([&] { write({client, "assent.locks"}, "k", "v"); },
+              ThrowsSaying<Error>("and no rows"));
   EXPECT_EQ(read(east, "0"), std::nullopt);
 }
 

@@ -18,8 +18,9 @@ LockWait waits(int waiter, const std::vector<int>& holders) {
 class Detection : public testing::Test {
  protected:
   std::set<int> report(const std::string& resource, const std::vector<LockWait>& list) {
+    const auto is_over = [this](const TxId& tx) { return tx.sequence == aborted; };
     std::set<int> victims;
-    for (const rpc::Ruling& ruling : detector.on_report(resource, list, now).rulings)
+    for (const rpc::Ruling& ruling : detector.on_report(resource, list, now, is_over).rulings)
       victims.insert(static_cast<int>(ruling.wait));
     return victims;
   }
@@ -35,6 +36,7 @@ class Detection : public testing::Test {
 
   Detector detector;
   Instant now;
+  int aborted = -1;
 };
 
 TEST_F(Detection, AWaitThatEndedBeforeTheOtherBeganIsNoCycle) {
@@ -67,6 +69,12 @@ TEST_F(Detection, ASilentResourceHoldsUpNoOtherCycleForLong) {
   victims(entangled);
   now += 2s;
   EXPECT_THAT(victims(entangled), ElementsAre(5));
+}
+
+TEST_F(Detection, ACycleThatAnAbortHasEndedHasNoVictim) {
+  aborted = 1;
+  EXPECT_THAT(victims({{"east", {waits(1, {2})}}, {"west", {waits(2, {3}), waits(3, {1})}}}),
+              IsEmpty());
 }
 
 TEST_F(Detection, OneVictimServesForTwoCycles) {

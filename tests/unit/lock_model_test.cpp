@@ -67,7 +67,8 @@ class Model {
   void lock(int who, const Lock& lock, Hold hold = Hold::to_the_end) {
     edit(who).awaited = lock;
     edit(who).arrival = ++arrivals_;
-    manager_.lock(owner(who), lock, {hold}, [this, who, lock, hold](const Result<>& result) {
+    const LockTerms terms{hold, Instant{Duration{arrivals_ + pick(60)}}};
+    manager_.lock(owner(who), lock, terms, [this, who, lock, hold](const Result<>& result) {
       if (result) {
         expect(holders_against(who, lock).empty(), "a lock was granted against a holder");
         if (hold == Hold::to_the_end) edit(who).held.push_back(lock);
@@ -83,6 +84,12 @@ class Model {
     expect(holders_against(who, lock).empty(), "a try succeeded against a holder");
     edit(who).held.push_back(lock);
     return true;
+  }
+
+  /// Time passes, and a detector elsewhere lets someone ahead.
+  void meddle() {
+    manager_.expire(Instant{Duration{arrivals_}});
+    if (const auto wait = manager_.latest_wait()) manager_.let_ahead(*wait);
   }
 
   void release(int who) {
@@ -161,6 +168,7 @@ void act_at_random(Model& model) {
   const int who = pick(owner_count);
   const int action = pick(10);
   if (action == 0) return model.release(who);
+  if (action == 3) return model.meddle();
   if (model.party(who).awaited) return;
   if (action == 1) {
     model.try_lock(who, any_lock());
@@ -204,7 +212,8 @@ TEST(LockModel, NoConflictIsGrantedNoDeadlockRemainsAndEveryVictimIsDue) {
         RC_ASSERT(!lock || !model.holders_against(who, *lock).empty() ||
                   model.is_behind_someone(who, *lock, INT_MAX));
       }
-      if (model.victims.size() == 1) RC_ASSERT(model.victims.front().second);
+      // Where there are several, one may have been told before another whose lock it waited for.
+      if (!model.victims.empty()) RC_ASSERT(model.victims.front().second);
       victims += static_cast<int>(std::exchange(model.victims, {}).size());
     }
     model.check_that_all_can_finish();
@@ -218,6 +227,7 @@ TEST(LockModel, EscalationLosesNoLockAndBoundsThem) {
     for (int step = 0; step < 100; ++step) {
       const int who = pick(3);
       if (pick(12) == 0) model.release(who);
+      if (pick(4) == 0 && !model.party(who).awaited) model.try_lock(who, any_lock());
       if (!model.party(who).awaited) model.lock(who, any_lock());
       RC_ASSERT(model.locks_in_memory(who) <= 6U);
     }

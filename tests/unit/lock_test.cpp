@@ -153,9 +153,18 @@ TEST_F(Locks, EscalationWaitsForOthersOnlyAtItsHardLimit) {
     ASSERT_TRUE(is_granted(ask(first, {std::to_string(i), exclusive})));
   const Answer one_too_many = ask(first, {"1400", exclusive});
   EXPECT_TRUE(is_waiting(one_too_many));
+  EXPECT_FALSE(manager.try_lock(first, "free", exclusive));
   manager.release(second);
   EXPECT_TRUE(is_granted(one_too_many));
   EXPECT_EQ(manager.size(), 2);
+}
+
+TEST_F(Locks, ALongLineDoesNotCrowdOtherWaitsOutOfAReport) {
+  ask(first, {"hot", exclusive});
+  ask(first, {"other", exclusive});
+  for (int i = 0; i < 100; ++i) ask(owner(), {"hot", exclusive});
+  ask(second, {"other", shared});
+  EXPECT_EQ(manager.waits(manager.latest_wait().value(), 10).at(1).tx, second.tx());
 }
 
 TEST_F(Locks, ALongChainOfGrantsNeedsNoStack) {

@@ -66,7 +66,7 @@ class LockManager {
   void lock(Owner& owner, Lock lock, const LockTerms& terms, Callback<> done);
 
   /// Takes a lock to the end if that needs no wait. It is the quick way to take a free one, and the
-  /// way to skip what is locked.
+  /// way to skip what is locked. It also fails if the owner is at `Escalation::at_any_cost`.
   bool try_lock(Owner& owner, std::string_view key, LockMode mode);
   bool try_lock(Owner& owner, const Lock& lock);
 
@@ -79,6 +79,9 @@ class LockManager {
 
   /// Stops calling back, so that owners can be destroyed in any order.
   void shut_down() { is_shut_down_ = true; }
+
+  /// The transactions that hold a lock in conflict with this one.
+  std::set<TxId> holders_against(const Lock& lock);
 
   /// How many keys and ranges are locked or awaited.
   std::size_t size() const;
@@ -95,7 +98,8 @@ class LockManager {
   /// Of the wait that began last, if any is going on.
   std::optional<Ticket> latest_wait() const;
 
-  /// The waits up to `last`, oldest first, stopping once they name `most_blockers`.
+  /// The waits up to `last`, nearest the front of their lines first, until they name
+  /// `most_blockers`.
   std::vector<LockWait> waits(Ticket last, std::size_t most_blockers);
 
   /// These do nothing if that wait is over.
@@ -124,6 +128,7 @@ class LockManager {
   Owner* waiter_with(Ticket wait) const;
   Failure not_available(const Lock& lock) const;
   void break_cycles(Owner& waiter);
+  bool make_room(Owner& owner);
   void escalate_if_free(Owner& owner);
   void escalate_first(Owner& owner);
 
@@ -154,6 +159,7 @@ class LockManager::Owner : private Hook {
   const TxId& tx() const { return tx_; }
   std::chrono::microseconds born() const { return born_; }
   bool is_waiting() const { return !requests_.empty(); }
+  bool holds_any() const { return !held_.empty(); }
   std::vector<Lock> held() const;
 
  private:

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <assent/rpc/messages.h>
@@ -23,14 +24,16 @@ struct Edge;
 /// resource makes each report only after the last was answered. So a wait that it first reported by
 /// some moment, and reported again after being answered later than that moment, was going on at
 /// that moment. Only waits that were all going on at one moment are believed, and a cycle of those
-/// is real and cannot have ended by itself.
+/// is real. It can have ended since only by an abort.
 ///
 /// A cycle's victim depends on nothing but the waits, so it is the same whichever resource's report
 /// is being answered, and no ruling needs remembering.
 class Detector {
  public:
   /// Replaces what the resource reported before, and says what it should do about its own waits.
-  rpc::Rulings on_report(const std::string& resource, std::vector<LockWait> waits, Instant now);
+  /// Whatever the reports say, a transaction that `is_past_waiting` is in no cycle.
+  rpc::Rulings on_report(const std::string& resource, std::vector<LockWait> waits, Instant now,
+                         absl::FunctionRef<bool(const TxId&)> is_past_waiting);
 
   /// Its next report may not follow an answer, or may be from another run.
   void forget(const std::string& resource) { reports_.erase(resource); }

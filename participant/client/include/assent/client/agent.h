@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <assent/client/locator.h>
+#include <assent/host/phase_two_gap.h>
 #include <assent/host/resource_backend.h>
 #include <assent/host/uplink.h>
 #include <assent/rpc/link.h>
@@ -21,10 +22,12 @@ struct LocalResource {
   LocalResource(io::Loop& loop, const std::string& name, std::shared_ptr<Resource> resource,
                 host::Introduction introduction, const HostOptions& options)
       : backend{loop, name, std::move(resource), std::move(introduction), options},
-        host{loop, name, backend} {}
+        host{loop, name, backend},
+        gap{loop, host} {}
 
   host::ResourceBackend backend;
   host::Host host;
+  host::PhaseTwoGap gap;
   std::optional<host::Uplink> uplink;
 };
 

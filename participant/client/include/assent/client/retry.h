@@ -17,6 +17,9 @@ class RetryPolicy {
   /// throws what the caller should see.
   Duration after(const std::exception_ptr& thrown, Instant started, Instant now);
 
+  /// Runs that follow a deadlock share one timeout, counted from here.
+  std::optional<Instant> deadlocked_since() const { return deadlocked_since_; }
+
  private:
   Duration after_abort(const std::exception_ptr& thrown, Duration delay);
   Duration after_deadlock(const std::exception_ptr& thrown, Instant started, Instant now);

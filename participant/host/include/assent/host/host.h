@@ -37,6 +37,12 @@ class Host {
   /// The branch for a piece of work, which is opened if this is the first.
   Result<Branch*> admit(const rpc::Work& work, std::optional<SessionId> from);
 
+  /// The same with no checks, and no timeout or tether.
+  Result<Branch*> find_or_open(const rpc::Work& work);
+
+  /// Whether a transaction has voted yes here, and still has its locks.
+  bool is_prepared(const TxId& tx);
+
   Result<> check_level(std::optional<Isolation> level) const {
     return rpc::check_level(level, name_, traits_.levels);
   }
@@ -85,7 +91,6 @@ class Host {
 
   Branch* find(const TxId& tx);
   Branch& open(const rpc::Work& work);
-  Result<Branch*> find_or_open(const rpc::Work& work);
   Result<Branch*> branch_to_vote(const TxId& tx, BranchId id);
   Failure why_gone(const TxId& tx) const;
   void ask_for_vote(const rpc::Command& command);

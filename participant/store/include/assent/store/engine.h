@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <assent/host/phase_two_gap.h>
 #include <assent/store/table.h>
 
 namespace assent::store {
@@ -13,6 +14,7 @@ class Engine {
   Engine(io::Loop& loop, wal::Log& log, const std::string& name, const Table::Settings& settings);
 
   host::Host& host() { return host_; }
+  host::PhaseTwoGap& gap() { return gap_; }
 
   void run(host::Branch& branch, rpc::Get get, Callback<rpc::Value> done);
   void run(host::Branch& branch, rpc::Put put, Callback<rpc::Value> done);
@@ -33,6 +35,7 @@ class Engine {
 
   Table table_;
   host::Host host_;
+  host::PhaseTwoGap gap_;
   /// The size of the requests that are waiting for locks.
   std::size_t waiting_bytes_ = 0;
 };
