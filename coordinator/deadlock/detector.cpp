@@ -12,11 +12,10 @@ namespace {
 constexpr std::chrono::seconds report_lifetime{1};
 constexpr std::chrono::milliseconds urgency{100};
 
-/// Keeps the edges that were all there at one moment: the latest that every report can vouch for.
-void keep_simultaneous(std::vector<Edge>& edges) {
-  if (edges.empty()) return;
-  const Moment moment = std::ranges::min(edges, {}, &Edge::until).until;
-  std::erase_if(edges, [&](const Edge& edge) { return edge.since > moment; });
+/// Whether there was a moment at which all of these waits were going on.
+bool is_real(const std::vector<const Edge*>& cycle) {
+  return std::ranges::max(cycle, {}, &Edge::since)->since <=
+         std::ranges::min(cycle, {}, &Edge::until)->until;
 }
 
 Failure failure_for(const std::vector<const Edge*>& cycle) {
@@ -28,7 +27,8 @@ Failure failure_for(const std::vector<const Edge*>& cycle) {
 }
 
 /// Admits transactions oldest first. One that closes a cycle of holders among those admitted is
-/// that cycle's youngest, and no older victim has broken the cycle already.
+/// that cycle's youngest, and no older victim breaks the cycle already. Cycles that are not yet
+/// proved count here too, or the victim of a proved one might turn out to have died for nothing.
 std::set<TxId> choose_victims(std::vector<Edge> edges, std::string_view resource,
                               std::vector<rpc::Ruling>& rulings) {
   std::erase_if(edges, [](const Edge& edge) { return !edge.blocker->holds; });
@@ -46,7 +46,7 @@ std::set<TxId> choose_victims(std::vector<Edge> edges, std::string_view resource
     if (cycle.empty()) continue;
     admitted.erase(tx);
     victims.insert(tx);
-    if (cycle.front()->resource == resource)
+    if (cycle.front()->resource == resource && is_real(cycle))
       rulings.push_back({cycle.front()->wait->ticket, failure_for(cycle)});
   }
   return victims;
@@ -99,7 +99,6 @@ rpc::Rulings Detector::on_report(const std::string& resource, std::vector<LockWa
   std::vector<rpc::Ruling> rulings;
   clear_the_way(edges, resource, rulings);
   trim(edges);
-  keep_simultaneous(edges);
   const std::set<TxId> victims = choose_victims(edges, resource, rulings);
   std::erase_if(edges, [&](const Edge& edge) { return victims.contains(edge.from()); });
   trim(edges);

@@ -66,7 +66,7 @@ TEST_F(Detection, ASilentResourceHoldsUpNoOtherCycleForLong) {
 
   const std::map<std::string, std::vector<LockWait>> entangled{{"east", {waits(4, {3, 5})}},
                                                                {"west", {waits(5, {4})}}};
-  victims(entangled);
+  EXPECT_THAT(victims(entangled), IsEmpty());
   now += 2s;
   EXPECT_THAT(victims(entangled), ElementsAre(5));
 }
@@ -80,6 +80,13 @@ TEST_F(Detection, ACycleThatAnAbortHasEndedHasNoVictim) {
 TEST_F(Detection, OneVictimServesForTwoCycles) {
   EXPECT_THAT(victims({{"east", {waits(1, {2}), waits(3, {2})}}, {"west", {waits(2, {1, 3})}}}),
               ElementsAre(2));
+}
+
+TEST_F(Detection, ACycleThatIsProvedFirstWaitsForAVictimThatWillBreakItToo) {
+  EXPECT_THAT(victims({{"east", {waits(3, {4, 1}), waits(4, {3})}},
+                       {"north", {waits(1, {0})}},
+                       {"west", {waits(0, {3})}}}),
+              ElementsAre(3));
 }
 
 using Edges = std::map<int, std::vector<int>>;
