@@ -201,6 +201,18 @@ TEST(Recovery, PreparedWorkHasAllItsLocksBackBeforeNewWork) {
                          {"n", false}, {"read", false}, {"b", false}, {"free", true}}));
 }
 
+TEST(Recovery, TheDecisionIsKeptUntilEachCommitIsDurable) {
+  Scenario sim{{"east", "west"}};
+  Tx tx{sim, "app"};
+  tx.add_to_each({"east", "west"});
+  const auto verdict = tx.start_commit();
+  sim.run_until_decided();
+  sim.storage("west").sync_time = 1min;
+  EXPECT_THAT(*sim.await(verdict), IsCommitted());
+  sim.run_for(5s);
+  EXPECT_THAT(sim.unfinished().at(0).waiting_for, ElementsAre("west"));
+}
+
 TEST(Recovery, PhaseTwoWaitsAsLongAsItTakes) {
   Scenario sim{{"east", "west"}};
   Tx tx{sim, "app"};

@@ -21,10 +21,10 @@ struct Edge;
 /// Finds cycles among the lock waits that resources report. It does no I/O.
 ///
 /// Reports are of different times, so together they may show a cycle that never existed. But a
-/// resource makes each report only after the last was answered. So a wait that it first reported by
-/// some moment, and reported again after being answered later than that moment, was going on at
-/// that moment. Only waits that were all going on at one moment are believed, and a cycle of those
-/// is real. It can have ended since only by an abort.
+/// resource makes each report only after the last was answered. So a wait that it had reported by
+/// some moment, and reported again after an answer later than that moment, was going on at that
+/// moment. A cycle loses its victim only once all its waits are known to share such a moment. Then
+/// it is real, and can have ended since only by an abort.
 ///
 /// A cycle's victim depends on nothing but the waits, so it is the same whichever resource's report
 /// is being answered, and no ruling needs remembering.
