@@ -139,8 +139,12 @@ public class Bitronix {
   }
 
   public static void main(String[] ports) throws Exception {
-    // With its default 2 MB journal it stalls for most of a second at each rollover.
-    TransactionManagerServices.getConfiguration().setServerId("bench").setMaxLogSizeInMb(512);
+    // By default it stalls for most of a second at each rollover of a 2 MB journal, and rereads the
+    // journal every minute, which takes a core from whichever side is being timed.
+    TransactionManagerServices.getConfiguration()
+        .setServerId("bench")
+        .setMaxLogSizeInMb(512)
+        .setBackgroundRecoveryIntervalSeconds(86_400);
     Work work = ports.length == 0 ? commit() : transfer(ports);
     manager = TransactionManagerServices.getTransactionManager();
     ExecutorService threads = Executors.newFixedThreadPool(MOST_CLIENTS);

@@ -1,3 +1,5 @@
+#include <deque>
+
 #include <assent/sim/disk.h>
 
 namespace assent::sim {
@@ -11,15 +13,19 @@ class SimulatedDisk final : public wal::Disk {
   SimulatedDisk& operator=(const SimulatedDisk&) = delete;
 
   ~SimulatedDisk() override {
+    storage_.is_syncing = false;
     if (unsynced_ != nullptr && storage_.keeps_unsynced) apply();
+    if (!before_lies_.empty()) storage_.rows = std::move(before_lies_.front());
   }
 
   void write(const wal::Changes& changes, Task done) override {
     unsynced_ = &changes;
+    storage_.is_syncing = true;
     machine_.schedule(world_.now() + world_.about(storage_.sync_time),
                       lifetime_.guard([this, done = std::move(done)]() mutable {
                         apply();
                         ++storage_.syncs;
+                        storage_.is_syncing = false;
                         done();
                       }));
   }
@@ -37,6 +43,10 @@ class SimulatedDisk final : public wal::Disk {
 
  private:
   void apply() {
+    constexpr std::size_t most_lies = 8;
+    if (storage_.lies_about_syncs) before_lies_.push_back(storage_.rows);
+    if (before_lies_.size() > most_lies) before_lies_.pop_front();
+
     for (const auto& [key, value] : *std::exchange(unsynced_, nullptr)) {
       if (value) {
         storage_.rows[key] = *value;
@@ -50,6 +60,7 @@ class SimulatedDisk final : public wal::Disk {
   Machine& machine_;
   Storage& storage_;
   const wal::Changes* unsynced_ = nullptr;
+  std::deque<decltype(Storage::rows)> before_lies_;
   io::Lifetime lifetime_;
 };
 

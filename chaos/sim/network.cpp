@@ -116,7 +116,8 @@ void Network::send(End& from, absl::AnyInvocable<void(End&)> arrive) {
   if (!to) return;
   from.is_mute = from.is_mute || blocked_.contains({from.machine.name(), to->machine.name()});
   if (from.is_mute) return;
-  to->last_arrival = std::max(to->last_arrival, world_.now() + world_.about(latency));
+  const Duration delay = world_.about(latencies_[from.machine.name()].value_or(latency));
+  to->last_arrival = std::max(to->last_arrival, world_.now() + delay);
   to->machine.schedule(to->last_arrival, [weak = from.other, arrive = std::move(arrive)]() mutable {
     if (const auto end = weak.lock()) arrive(*end);
   });

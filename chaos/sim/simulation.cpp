@@ -25,18 +25,30 @@ Simulation::~Simulation() {
   for (const auto& [name, party] : parties_) crash(name);
 }
 
-void Simulation::add_application(const std::string& name,
-                                 std::function<void(client::Agent&)> on_start) {
+void Simulation::start_application(const std::string& name,
+                                   std::function<void(client::Agent&)> on_start) {
   parties_[name].is_application = true;
   parties_[name].on_start = std::move(on_start);
   restart(name);
+}
+
+void Simulation::add_application(const std::string& name,
+                                 std::function<void(client::Agent&)> on_start) {
+  start_application(name, std::move(on_start));
   run_for(time_to_connect);
+}
+
+std::vector<host::Host*> Simulation::store_hosts() const {
+  std::vector<host::Host*> hosts;
+  for (const auto& [name, party] : parties_) {
+    if (party.node) std::ranges::copy(party.stores->hosts(), std::back_inserter(hosts));
+  }
+  return hosts;
 }
 
 std::size_t Simulation::open_branches() const {
   std::size_t count = 0;
-  for (const auto& [name, party] : parties_)
-    count += party.node ? party.stores->open_branches() : 0;
+  for (const host::Host* host : store_hosts()) count += host->open_branches();
   return count;
 }
 

@@ -32,20 +32,45 @@ Machine::Machine(World& world, std::string name) : world_{world}, name_{std::mov
 Machine::~Machine() {
   die();
   std::erase(world_.machines_, this);
-  // Taken out first, since destroying a task may close a stream and so schedule another.
-  std::vector<Task> dropped;
-  for (auto event = world_.events_.begin(); event != world_.events_.end();) {
-    if (event->second.machine == this) dropped.push_back(std::move(event->second.task));
-    event = event->second.machine == this ? world_.events_.erase(event) : std::next(event);
-  }
+  events_.clear();
+}
+
+void Machine::pause_for(Duration time) {
+  paused_until_ = std::max(paused_until_, world_.now() + time);
+}
+
+void Machine::move_clocks(Duration steady, Duration of_day) {
+  steady_lead_ += steady;
+  day_lead_ += of_day;
+}
+
+std::chrono::microseconds Machine::time_of_day() const {
+  return std::chrono::floor<std::chrono::microseconds>(world_.now().time_since_epoch() + day_lead_);
 }
 
 void Machine::schedule(Instant when, Task task) {
-  if (is_alive_) world_.events_.emplace(when, World::Event{this, std::move(task)});
+  if (is_alive_) events_.emplace(when, std::move(task));
+}
+
+void Machine::post(Task task) {
+  schedule(world_.now(), std::move(task));
 }
 
 Instant Machine::now() const {
-  return world_.now();
+  return world_.now() + steady_lead_;
+}
+
+std::optional<Instant> Machine::next_turn() {
+  std::optional<Instant> next = agenda().next();
+  if (next) *next -= steady_lead_;
+  if (!events_.empty()) next = std::min(next.value_or(Instant::max()), events_.begin()->first);
+  return next ? std::optional{std::max(*next, paused_until_)} : std::nullopt;
+}
+
+void Machine::take_turn() {
+  if (!events_.empty() && events_.begin()->first <= world_.now())
+    events_.extract(events_.begin()).mapped()();
+  agenda().run(now());
 }
 
 std::uint64_t Machine::random() {
@@ -73,23 +98,14 @@ bool World::step(Instant limit) {
   Machine* machine = nullptr;
   Instant when = limit;
   for (Machine* candidate : machines_) {
-    const std::optional<Instant> next = candidate->agenda().next();
+    const std::optional<Instant> next = candidate->next_turn();
     if (!next || *next >= when) continue;
     machine = candidate;
     when = *next;
   }
-  Task task;
-  if (!events_.empty() && events_.begin()->first < when) {
-    auto event = events_.extract(events_.begin());
-    when = event.key();
-    machine = event.mapped().machine;
-    task = std::move(event.mapped().task);
-  }
   now_ = std::max(now_, when);
-  if (machine == nullptr) return false;
-  if (task) std::exchange(task, nullptr)();
-  machine->agenda().run(now_);
-  return true;
+  if (machine != nullptr) machine->take_turn();
+  return machine != nullptr;
 }
 
 }  // namespace assent::sim

@@ -117,10 +117,11 @@ bool Service::is_drained() const {
   });
 }
 
-std::size_t Service::open_branches() const {
-  std::size_t count = 0;
-  for (const auto& [name, store] : stores_) count += store.engine->host().open_branches();
-  return count;
+std::vector<host::Host*> Service::hosts() const {
+  std::vector<host::Host*> all;
+  all.reserve(stores_.size());
+  for (const auto& [name, store] : stores_) all.push_back(&store.engine->host());
+  return all;
 }
 
 Engine* Service::find(const std::string& name) {

@@ -17,6 +17,9 @@ struct Storage {
   Duration sync_time = std::chrono::milliseconds{1};
   /// Whether a write that is not yet synced will turn out to have reached the disk, in a crash.
   bool keeps_unsynced = false;
+  bool is_syncing = false;
+  /// A sabotage: a crash undoes the last few writes, though their syncs returned.
+  bool lies_about_syncs = false;
 
   /// The size of the rows whose keys start with `prefix`.
   std::size_t bytes_under(std::string_view prefix) const;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -29,7 +30,13 @@ class Network {
   /// Loses all that one machine sends to another, and tells neither. A connection that has lost
   /// something never carries anything again in that direction, not even news of its closing.
   void block(const std::string& from, const std::string& to) { blocked_.emplace(from, to); }
+  void unblock(const std::string& from, const std::string& to) { blocked_.erase({from, to}); }
   void unblock_all() { blocked_.clear(); }
+
+  /// How long what a machine sends typically takes, if not the usual time.
+  void set_latency(const std::string& machine, std::optional<Duration> time) {
+    latencies_[machine] = time;
+  }
 
  private:
   struct End;
@@ -41,6 +48,7 @@ class Network {
   World& world_;
   std::map<std::string, Port*> ports_;
   std::vector<std::weak_ptr<End>> ends_;
+  std::map<std::string, std::optional<Duration>> latencies_;
   std::set<std::pair<std::string, std::string>> blocked_;
 };
 

@@ -40,6 +40,9 @@ class Simulation {
   ~Simulation();
 
   /// Starts a client process. `on_start` runs now, and after each restart.
+  void start_application(const std::string& name, std::function<void(client::Agent&)> on_start);
+
+  /// The same, and lets it connect.
   void add_application(const std::string& name,
                        std::function<void(client::Agent&)> on_start = nullptr);
 
@@ -47,9 +50,12 @@ class Simulation {
   Network& network() { return world_.network(); }
   Storage& storage(const std::string& party) { return parties_.at(party).storage; }
   client::Agent& agent(const std::string& party) { return *parties_.at(party).agent; }
+  Machine& machine(const std::string& party) { return *parties_.at(party).machine; }
+  bool is_application(const std::string& party) const { return parties_.at(party).is_application; }
   bool is_up(const std::string& party) const { return parties_.at(party).machine != nullptr; }
 
-  /// In all the stores that are up.
+  /// Of all the stores that are up.
+  std::vector<host::Host*> store_hosts() const;
   std::size_t open_branches() const;
 
   void crash(const std::string& party);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -28,10 +29,17 @@ class Machine final : public io::Loop {
   /// From now on, nothing that it does has any effect.
   void die() { is_alive_ = false; }
 
-  /// Runs `task` as one turn of the loop, unless the machine has died by then.
+  void pause_for(Duration time);
+
+  /// The steady clock can only jump forward. The time of day may go either way.
+  void move_clocks(Duration steady, Duration of_day);
+  std::chrono::microseconds time_of_day() const;
+
+  /// Runs `task` as one turn of the loop, at a time by the world's clock, unless the machine has
+  /// died by then.
   void schedule(Instant when, Task task);
 
-  void post(Task task) override { schedule(now(), std::move(task)); }
+  void post(Task task) override;
   Instant now() const override;
   std::uint64_t random() override;
   void dial(const io::Address& address, Callback<std::unique_ptr<io::Stream>> done) override;
@@ -39,13 +47,24 @@ class Machine final : public io::Loop {
   std::unique_ptr<io::Worker> start_worker(const std::string& name) override;
 
  private:
+  friend class World;
+
+  std::optional<Instant> next_turn();
+  void take_turn();
+
   World& world_;
   std::string name_;
   bool is_alive_ = true;
+  Instant paused_until_;
+  Duration steady_lead_{};
+  Duration day_lead_{};
+  std::multimap<Instant, Task> events_;
 };
 
 class World {
  public:
+  static constexpr Instant beginning{std::chrono::hours{1}};
+
   explicit World(std::uint64_t seed) : random_{seed} {}
 
   Instant now() const { return now_; }
@@ -62,16 +81,10 @@ class World {
  private:
   friend class Machine;
 
-  struct Event {
-    Machine* machine = nullptr;
-    Task task;
-  };
-
-  Instant now_{std::chrono::hours{1}};
+  Instant now_ = beginning;
   std::mt19937_64 random_;
   std::vector<Machine*> machines_;
   Network network_{*this};
-  std::multimap<Instant, Event> events_;
 };
 
 }  // namespace assent::sim

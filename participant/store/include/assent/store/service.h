@@ -26,8 +26,7 @@ class Service {
   /// No branch is left that the coordinator could finish now.
   bool is_drained() const;
 
-  /// Branches of every kind, in all the stores.
-  std::size_t open_branches() const;
+  std::vector<host::Host*> hosts() const;
 
  private:
   struct Entry {

@@ -1,0 +1,98 @@
+#include <CLI/CLI.hpp>
+#include <absl/strings/str_replace.h>
+#include <boost/describe/enum_to_string.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+#include <assent/logging.h>
+#include <assent/sim/trial.h>
+
+namespace assent::sim {
+namespace {
+
+constexpr std::size_t most_violations_shown = 5;
+
+struct Flags {
+  std::uint64_t seeds = 1000;
+  std::uint64_t first = 1;
+  std::optional<std::uint64_t> seed;
+  std::string plant = "none";
+};
+
+std::map<std::string, Plant> plants() {
+  std::map<std::string, Plant> by_name;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Plant>>(
+      [&](auto plant) { by_name[absl::StrReplaceAll(plant.name, {{"_", "-"}})] = plant.value; });
+  return by_name;
+}
+
+/// Says whether the seed passed.
+bool report(std::uint64_t seed, const Flags& flags,
+            const std::vector<check::Violation>& violations) {
+  for (std::size_t i = 0; i < std::min(violations.size(), most_violations_shown); ++i) {
+    fmt::print("seed {} breaks {}: {}\n", seed,
+               boost::describe::enum_to_string(violations[i].promise, ""), violations[i].evidence);
+  }
+  if (!violations.empty() && !flags.seed) {
+    fmt::print("replay it with: assent-chaos sim --seed {}{}\n", seed,
+               flags.plant == "none" ? "" : " --plant " + flags.plant);
+  }
+  return violations.empty();
+}
+
+/// Prints nothing that could differ from one run to the next.
+int replay(const Flags& flags) {
+  const auto trace = [](const std::string& line) { fmt::print("{}\n", line); };
+  if (!report(*flags.seed, flags,
+              run_trial(*flags.seed, plants().at(flags.plant), trace).violations))
+    return EXIT_FAILURE;
+  fmt::print("seed {} passed\n", *flags.seed);
+  return EXIT_SUCCESS;
+}
+
+int sweep(const Flags& flags) {
+  const auto start = std::chrono::steady_clock::now();
+  Tally total;
+  for (std::uint64_t seed = flags.first; seed - flags.first < flags.seeds; ++seed) {
+    const TrialResult result = run_trial(seed, plants().at(flags.plant));
+    if (!report(seed, flags, result.violations)) return EXIT_FAILURE;
+    for (const auto& [name, count] : result.tally) total[name] += count;
+  }
+  for (const auto& [name, count] : total) fmt::print("{:>10}  {}\n", count, name);
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  fmt::print("{} seeds passed, at {:.0f} a second\n", flags.seeds,
+             static_cast<double>(flags.seeds) / elapsed.count());
+  return EXIT_SUCCESS;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app{"Puts Assent through faults, and checks that it keeps its promises.",
+               "assent-chaos"};
+  app.option_defaults()->always_capture_default();
+  app.require_subcommand(1);
+  Flags flags;
+  CLI::App& sim =
+      *app.add_subcommand("sim", "Run the real logic on a simulated clock, network and disk");
+  auto* const seeds =
+      sim.add_option("--seeds", flags.seeds, "How many to run, stopping at the first that fails")
+          ->check(CLI::Range(1, 1'000'000'000));
+  auto* const first = sim.add_option("--first", flags.first, "The first of them");
+  sim.add_option("--seed", flags.seed, "Replay one, with a trace")->excludes(seeds, first);
+  sim.add_option("--plant", flags.plant, "Sabotage the run, which must then fail")
+      ->check(CLI::IsMember(plants()));
+  CLI11_PARSE(app, argc, argv);
+
+  logging::set_level(logging::Level::error);
+  return flags.seed ? replay(flags) : sweep(flags);
+}
+
+}  // namespace
+}  // namespace assent::sim
+
+int main(int argc, char** argv) {
+  try {
+    return assent::sim::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "assent-chaos: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}

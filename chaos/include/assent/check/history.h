@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <assent/types.h>
+
+/// Judges a run of the `append` workload, in which every value is a list, and a write adds the
+/// writer's number to the end. The final lists then give the order of all writes, and each read
+/// shows exactly which of them it followed.
+namespace assent::check {
+
+/// An attempt's place in the history.
+using Number = std::size_t;
+using List = std::vector<Number>;
+
+List parse_list(std::string_view value);
+std::string appended(const std::optional<std::string>& value, Number number);
+
+/// One run of one scope, as its caller saw it.
+struct Attempt {
+  TxId tx;
+  int scope = 0;
+  /// The lists that it added itself to. These and `reads` are named "STORE/KEY".
+  std::set<std::string> appends;
+  /// Without its own addition. A key that was missing, also from a scan, is an empty list.
+  std::multimap<std::string, List> reads;
+  /// Pending if the caller died first.
+  Outcome told = Outcome::pending;
+  /// What the coordinator says at the end.
+  Outcome looked_up = Outcome::pending;
+};
+
+struct History {
+  Isolation level = Isolation::serializable;
+  std::deque<Attempt> attempts;
+  std::map<std::string, List> final_lists;
+  /// Whatever was still open, locked or logged once the faults had stopped.
+  std::vector<std::string> leftovers;
+};
+
+enum class Promise : std::uint8_t { agreement, stability, once, isolation, liveness };
+BOOST_DESCRIBE_ENUM(Promise, agreement, stability, once, isolation, liveness)
+
+struct Violation {
+  Promise promise = Promise::agreement;
+  std::string evidence;
+};
+
+std::vector<Violation> judge(const History& history);
+
+}  // namespace assent::check

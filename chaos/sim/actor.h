@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <assent/client/retry.h>
+
+#include "register.h"
+#include "stage.h"
+
+namespace assent::sim {
+
+/// The registers that are running, by their application's name.
+using Registers = std::map<std::string, std::shared_ptr<Register>>;
+
+/// One thread of an application, which runs random atomic scopes one after another. It must be
+/// destroyed once its application has crashed.
+class Actor {
+ public:
+  struct Step {
+    enum class Kind : std::uint8_t { get, scan, append, sign, named_lock };
+
+    Kind kind = Kind::get;
+    std::string store;
+    int key = 0;
+    /// The service does it, having joined.
+    bool is_delegated = false;
+  };
+
+  Actor(Stage& stage, const Registers& registers, std::string application, int scopes);
+
+  bool is_done() const { return scopes_left_ < 0; }
+
+ private:
+  template <class Function>
+  auto while_alive(Function function);
+  void after(Duration delay, void (Actor::*next)());
+
+  void begin_scope();
+  void begin_attempt();
+  void take_step();
+  void delegate(const Step& step);
+  void commit();
+  void on_verdict(rpc::Verdict verdict);
+  void on_abort(const Failure& cause);
+
+  Stage& stage_;
+  const Registers& registers_;
+  std::string application_;
+  Machine& machine_;
+  client::Agent& agent_;
+  int scopes_left_;
+
+  int scope_ = 0;
+  std::vector<Step> plan_;
+  std::optional<client::RetryPolicy> policy_;
+  client::Terms terms_;
+
+  check::Number number_ = 0;
+  std::size_t next_step_ = 0;
+  client::Ending ending_;
+  std::shared_ptr<client::Attempt> attempt_;
+  io::Lifetime lifetime_;
+};
+
+}  // namespace assent::sim
