@@ -6,8 +6,31 @@ assent_library(sim
   sim/steps.cpp sim/trial.cpp sim/world.cpp)
 target_link_libraries(assent_sim PUBLIC Assent::check Assent::server)
 
-add_executable(assent-chaos cli/main.cpp)
-target_link_libraries(assent-chaos PRIVATE Assent::sim CLI11::CLI11)
+add_subdirectory(kit)
+
+add_library(assent-power-loss MODULE run/power_loss.cpp)
+target_link_libraries(assent-power-loss PRIVATE RocksDB::rocksdb-shared)
+# It is loaded before a sanitizer has set itself up.
+set_target_properties(assent-power-loss PROPERTIES
+  COMPILE_OPTIONS "" LINK_OPTIONS "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_executable(assent-chaos
+  cli/main.cpp run/proxy.cpp run/run.cpp run/testbed.cpp run/timeline.cpp run/workload.cpp)
+target_link_libraries(assent-chaos PRIVATE Assent::local Assent::sim CLI11::CLI11)
+add_dependencies(assent-chaos assent assent-power-loss)
+install(TARGETS assent-chaos assent-power-loss DESTINATION bin)
+
+if(NOT ASSENT_BUILD_TESTS)
+  return()
+endif()
+
+foreach(workload bank append)
+  add_test(NAME Chaos.Run.${workload}
+    COMMAND assent-chaos run --seconds 6 --workload ${workload} --report ${workload}.html)
+endforeach()
+add_test(NAME Chaos.Run.CatchesALyingDisk COMMAND assent-chaos run --seconds 60 --plant lying-disk)
+set_tests_properties(Chaos.Run.CatchesALyingDisk PROPERTIES
+  PASS_REGULAR_EXPRESSION "its log is damaged.*FAILED")
 
 if(ASSENT_SANITIZE)
   set(seeds 60)

@@ -1,11 +1,10 @@
+# What the libraries need. It is installed too, for find_package(Assent).
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(absl REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(RocksDB REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(Thrift REQUIRED IMPORTED_TARGET GLOBAL thrift)
-pkg_check_modules(Libedit REQUIRED IMPORTED_TARGET libedit)

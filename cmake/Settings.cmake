@@ -41,10 +41,18 @@ if(ASSENT_SANITIZE)
   add_link_options(-fsanitize=${ASSENT_SANITIZE})
 endif()
 
+if(ASSENT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 # assent_library(NAME source...) makes Assent::NAME, with its headers in ./include.
 function(assent_library name)
   add_library(assent_${name} STATIC ${ARGN})
   add_library(Assent::${name} ALIAS assent_${name})
-  target_include_directories(assent_${name} PUBLIC include)
+  target_include_directories(assent_${name} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
   target_compile_features(assent_${name} PUBLIC cxx_std_20)
+  set_target_properties(assent_${name} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS assent_${name} EXPORT AssentTargets)
+  install(DIRECTORY include/ DESTINATION include)
 endfunction()

@@ -11,7 +11,7 @@ add_custom_command(
 add_library(test_support STATIC support/main.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC
-  Assent::local Assent::sim Boost::json GTest::gmock rapidcheck)
+  Assent::local Assent::sim Assent::kit Boost::json GTest::gmock rapidcheck)
 target_precompile_headers(test_support PRIVATE
   <gmock/gmock.h> <boost/asio/awaitable.hpp> <boost/asio/use_awaitable.hpp>
   <boost/unordered/unordered_flat_map.hpp> <thrift/protocol/TBinaryProtocol.h>)
@@ -33,12 +33,12 @@ set_source_files_properties(unit/idl_test.cpp PROPERTIES
   COMPILE_DEFINITIONS IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
 
 assent_tests(simulated single-threaded
-  anomalies_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp field_faults_test.cpp
-  joining_test.cpp outcome_test.cpp scenario.cpp)
+  anomalies_test.cpp chaos_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp
+  field_faults_test.cpp joining_test.cpp outcome_test.cpp scenario.cpp)
 
 assent_tests(threaded threaded
-  coroutine_test.cpp disk_test.cpp isolation_test.cpp resource_test.cpp scope_test.cpp
-  store_test.cpp)
+  coroutine_test.cpp disk_test.cpp injected_faults_test.cpp isolation_test.cpp resource_test.cpp
+  scope_test.cpp store_test.cpp)
 
 assent_tests(processes threaded faults_test.cpp shell_test.cpp wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)
@@ -47,5 +47,12 @@ set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 add_dependencies(processes-tests assent fake_clock)
 set_source_files_properties(processes/faults_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FAKE_CLOCK="$<TARGET_FILE:fake_clock>")
+
+assent_tests(kit single-threaded resource_check_test.cpp)
+if(NOT ASSENT_SANITIZE)
+  add_test(NAME Kit.Installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kit/installed.sh ${PROJECT_BINARY_DIR})
+endif()
+
+add_subdirectory(fuzz)
 
 add_test(NAME Demo COMMAND assent demo)

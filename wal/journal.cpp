@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <assent/limits.h>
+#include <assent/logging.h>
 #include <assent/wal/journal.h>
 #include <assent/wal/stored.h>
 
@@ -11,6 +12,7 @@ namespace {
 constexpr std::size_t slack_bytes = limits::mib;
 /// More than one, so that truncation gains on the writer; few, so that no commit waits long for it.
 constexpr int carries_per_batch = 2;
+constexpr std::int64_t most_ids = std::int64_t{1} << 62;
 /// What Thrift adds to a record.
 constexpr std::size_t record_overhead = 26;
 
@@ -24,12 +26,14 @@ Journal::Journal(const Disk& disk) {
   std::map<RecordId, Record> unreleased;
   disk.scan("j", "k", [&](std::string_view key, std::string_view bytes) {
     if (packs_.size() == 1) first_number_ = read_ordered(key.substr(1));
-    invariant(key == pack_key(open_number()), "the journal's packs are consecutive");
+    check_stored(key == pack_key(open_number()), "a part of the journal is missing");
 
     auto pack = read_stored<Pack>(bytes);
     for (Record& record : pack.added) {
       const RecordId id = record.id;
       last_id_ = std::max(last_id_, static_cast<std::int64_t>(id));
+      check_stored(!unreleased.contains(id) && last_id_ < most_ids,
+                   "a journal record has a bad number");
       note_added(record);
       unreleased[id] = std::move(record);
     }

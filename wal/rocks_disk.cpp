@@ -29,7 +29,7 @@ void check_read(const rocksdb::Status& status) {
 
 rocksdb::Options tuned_options(rocksdb::Env& env) {
   rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::NewLRUCache(64 * limits::mib, 2);
+  table.block_cache = rocksdb::NewLRUCache(192 * limits::mib, 2);
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
 

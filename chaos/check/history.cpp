@@ -61,6 +61,12 @@ std::string appended(const std::optional<std::string>& value, Number number) {
   return fmt::format("{}{} ", value.value_or(""), number);
 }
 
+void Attempt::note_read(const std::string& key, std::string_view value, Number own_number) {
+  List list = parse_list(value);
+  if (!list.empty() && list.back() == own_number) list.pop_back();
+  reads.emplace(key, std::move(list));
+}
+
 std::vector<Violation> judge(const History& history) {
   std::vector<Violation> found;
   found.reserve(history.leftovers.size());

@@ -6,6 +6,8 @@
 #include <assent/logging.h>
 #include <assent/sim/trial.h>
 
+#include "../run/run.h"
+
 namespace assent::sim {
 namespace {
 
@@ -79,9 +81,20 @@ int run(int argc, char** argv) {
   sim.add_option("--seed", flags.seed, "Replay one, with a trace")->excludes(seeds, first);
   sim.add_option("--plant", flags.plant, "Sabotage the run, which must then fail")
       ->check(CLI::IsMember(plants()));
+
+  chaos::RunOptions real;
+  CLI::App& run = *app.add_subcommand("run", "Run real processes on loopback");
+  run.add_option("--seconds", real.seconds, "How long the faults go on")
+      ->check(CLI::Range(0.5, 3600.0));
+  run.add_option("--workload", real.workload)->check(CLI::IsMember({"bank", "append"}));
+  run.add_option("--seed", real.seed, "Picks the faults");
+  run.add_option("--plant", real.plant, "Sabotage the run, which must then fail")
+      ->check(CLI::IsMember({"none", "lying-disk"}));
+  run.add_option("--report", real.report, "Where the timeline goes")->type_name("FILE");
   CLI11_PARSE(app, argc, argv);
 
   logging::set_level(logging::Level::error);
+  if (run) return chaos::run(real) ? EXIT_SUCCESS : EXIT_FAILURE;
   return flags.seed ? replay(flags) : sweep(flags);
 }
 

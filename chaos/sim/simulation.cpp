@@ -3,13 +3,12 @@
 namespace assent::sim {
 namespace {
 
-constexpr const char* credential = "simulated";
-constexpr std::uint16_t port = 7460;
 constexpr std::chrono::milliseconds time_to_connect{100};
 
 rpc::Route to_coordinator(Machine& machine) {
-  return rpc::route_over_network(machine, "the coordinator", {{Simulation::coordinator, port}},
-                                 [] { return std::string{credential}; });
+  return rpc::route_over_network(machine, "the coordinator",
+                                 {{Simulation::coordinator, Simulation::port}},
+                                 [] { return std::string{Simulation::credential}; });
 }
 
 }  // namespace

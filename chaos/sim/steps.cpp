@@ -46,9 +46,7 @@ void Part::perform(const Actor::Step& step, Callback<> done) const {
 
 void Part::note_read(const std::string& store, const std::string& key,
                      std::string_view value) const {
-  check::List list = check::parse_list(value);
-  if (!list.empty() && list.back() == number) list.pop_back();
-  record().reads.emplace(store + '/' + key, std::move(list));
+  record().note_read(store + '/' + key, value, number);
 }
 
 void Part::get(const Actor::Step& step, Callback<> done) const {

@@ -71,6 +71,13 @@ class Trial {
                       .retry_delay = stage_.any_of<Duration>({5ms, 200ms}),
                       .resolve_timeout = stage_.any_of<Duration>({100ms, 30s})};
     stage_.history.level = *stage_.options.isolation;
+    if (stage_.plant != Plant::none) {
+      // A sabotage shows only in work that commits.
+      actors_per_application_ = 4;
+      stage_.register_faults = 0;
+      stage_.options.timeout = 3s;
+      stage_.options.retry_delay = 5ms;
+    }
     if (stage_.plant == Plant::no_range_locks || stage_.plant == Plant::early_unlock) {
       stage_.keys = 3;
       actors_per_application_ = 6;
@@ -100,7 +107,9 @@ class Trial {
                  }
                  registers_[name] = resource;
                  for (int i = 0; name != Stage::service && i < actors_per_application_; ++i) {
-                   actors_[name].emplace_back(stage_, registers_, name, scopes_per_actor);
+                   actors_[name].emplace_back(
+                       stage_, registers_, name,
+                       stage_.plant == Plant::none ? scopes_per_actor : 4 * scopes_per_actor);
                  }
                });
   }

@@ -3,3 +3,4 @@ add_executable(assent
 target_compile_definitions(assent PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assent PRIVATE
   Assent::local Assent::server Boost::json CLI11::CLI11 PkgConfig::Libedit)
+install(TARGETS assent)

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <assent/local/cluster.h>
+#include <assent/local/signals.h>
 #include <assent/store.h>
 #include <assent/text.h>
 
 #include "commands.h"
-#include "signals.h"
 
 namespace assent::cli {
 namespace {
@@ -149,7 +149,7 @@ void show_veto(Client& client, Bank& bank) {
 }
 
 /// Shows progress for a while. Returns false if the user interrupts.
-bool watch(const Bank& bank, const StopSignals& signals, std::chrono::milliseconds time) {
+bool watch(const Bank& bank, const local::StopSignals& signals, std::chrono::milliseconds time) {
   constexpr auto tick = 100ms;
   for (; time > 0ms; time -= tick) {
     const std::int64_t before = bank.committed();
@@ -162,7 +162,7 @@ bool watch(const Bank& bank, const StopSignals& signals, std::chrono::millisecon
   return true;
 }
 
-bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const StopSignals& signals) {
+bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const local::StopSignals& signals) {
   std::vector<std::jthread> threads;
   threads.reserve(tellers);
   for (int teller = 0; teller < tellers; ++teller) {
@@ -185,7 +185,7 @@ bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const StopSignals& s
 }  // namespace
 
 int demo() {
-  const StopSignals signals;
+  const local::StopSignals signals;
   say("1. Starting a coordinator and two stores, each a process of its own");
   local::Cluster cluster{{"east", "west"}, {}, std::filesystem::read_symlink("/proc/self/exe")};
   for (const std::string member : {local::Cluster::coordinator, "east", "west"}) {

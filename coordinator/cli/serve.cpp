@@ -1,12 +1,12 @@
 #include <optional>
 #include <sys/resource.h>
 
+#include <assent/local/signals.h>
 #include <assent/logging.h>
 #include <assent/text.h>
 
 #include "commands.h"
 #include "health.h"
-#include "signals.h"
 
 namespace assent::cli {
 namespace {
@@ -19,7 +19,7 @@ void allow_many_connections() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void run_until_signalled(const StopSignals& signals, const std::string& what,
+void run_until_signalled(const local::StopSignals& signals, const std::string& what,
                          const std::string& address, const std::filesystem::path& data) {
   logging::info("{} is listening on {}, with its data in {}", what, address,
                 text::quoted(data.string()));
@@ -30,7 +30,7 @@ void run_until_signalled(const StopSignals& signals, const std::string& what,
 }  // namespace
 
 int serve(const ServeOptions& options) {
-  const StopSignals signals;
+  const local::StopSignals signals;
   allow_many_connections();
   const Server server{options.data, options.server};
   std::optional<HealthServer> health;
@@ -40,7 +40,7 @@ int serve(const ServeOptions& options) {
 }
 
 int store(StoreServerOptions options) {
-  const StopSignals signals;
+  const local::StopSignals signals;
   allow_many_connections();
   if (options.data.empty()) options.data = "assent-store-" + options.name;
   const StoreServer server{options};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <assent/commit/coordinator.h>
+#include <assent/logging.h>
 #include <assent/text.h>
 #include <assent/wal/stored.h>
 
@@ -49,8 +50,12 @@ void Coordinator::recover() {
     const auto decision = wal::read_stored<Decision>(record.body);
     std::vector<Participant*> prepared;
     prepared.reserve(decision.participants.size());
-    for (const std::string& name : decision.participants)
-      prepared.push_back(*directory_.find(name));
+    for (const std::string& name : decision.participants) {
+      const Result<Directory::Entry*> entry = directory_.find(name);
+      wal::check_stored(static_cast<bool>(entry),
+                        "a decision names a resource that never attached");
+      prepared.push_back(*entry);
+    }
 
     Transaction& tx = add(decision.tx, loop_.now());
     tx.decision = record.id;

@@ -11,12 +11,22 @@ Cluster::Cluster(const std::vector<std::string>& stores, std::vector<std::string
   for (const std::string& store : stores) start(store);
 }
 
-void Cluster::start(const std::string& member) {
+void Cluster::start(const std::string& member, const Launch& launch) {
   Member& entry = members_[member];
-  std::vector<std::string> command{program_, "serve", "--token-file", token_file()};
-  command.insert(command.end(), coordinator_flags_.begin(), coordinator_flags_.end());
-  if (member != coordinator) command = aimed({program_, "store", "--name", member});
-  command.insert(command.end(), {"--data", data(member), "--listen", entry.port.address()});
+  std::vector<std::string> command{"env"};
+  const auto add = [&](const std::vector<std::string>& words) {
+    command.insert(command.end(), words.begin(), words.end());
+  };
+  add(launch.environment);
+  if (member == coordinator) {
+    add({program_, "serve"});
+    add(coordinator_flags_);
+  } else {
+    add({program_, "store", "--name", member, "--coordinator",
+         launch.coordinator.empty() ? address() : launch.coordinator});
+    if (!launch.advertise.empty()) add({"--advertise", launch.advertise});
+  }
+  add({"--data", data(member), "--listen", entry.port.address(), "--token-file", token_file()});
 
   Process& process = entry.process.emplace(command, log_file(member));
   const Instant give_up = std::chrono::steady_clock::now() + std::chrono::minutes{1};

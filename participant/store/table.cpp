@@ -112,7 +112,8 @@ void Table::recover(host::Host& host) {
       std::ignore = this->write(branch, write.key, std::move(write.value));
     }
     for (const Lock& lock : record.locks) {
-      invariant(host.locks().restore(branch.locks, lock), "prepared branches do not conflict");
+      wal::check_stored(host.locks().restore(branch.locks, lock),
+                        "two prepared transactions conflict");
     }
   }
 }

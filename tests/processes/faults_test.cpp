@@ -158,19 +158,15 @@ TEST(Clocks, ATimeOfDayThatJumpsRepeatsNoIdAndFiresNoTimeout) {
     std::ofstream{scratch / "next"} << offset;
     std::filesystem::rename(scratch / "next", scratch / "offset");
   };
-  const std::filesystem::path wrapper = scratch / "assent";
-  std::ofstream{wrapper} << fmt::format(
-      "#!/bin/sh\nLD_PRELOAD={} CLOCK_OFFSET_FILE={} ASAN_OPTIONS=verify_asan_link_order=0 exec {} "
-      "\"$@\"\n",
-      FAKE_CLOCK, (scratch / "offset").string(), sibling_program("assent").string());
-  std::filesystem::permissions(wrapper, std::filesystem::perms::owner_all);
-  set_clock("0");
-  Cluster cluster{{}, {}, wrapper};
+  const Cluster::Launch with_fake_clock{{"LD_PRELOAD=" FAKE_CLOCK,
+                                         "ASAN_OPTIONS=verify_asan_link_order=0",
+                                         "CLOCK_OFFSET_FILE=" + (scratch / "offset").string()}};
+  Cluster cluster;
 
   const TxId before = cluster.client().begin().id();
   cluster.stop(coordinator);
   set_clock("-315576000");
-  cluster.start(coordinator);
+  cluster.start(coordinator, with_fake_clock);
   Client client = cluster.client();
   Transaction tx = client.begin();
   EXPECT_GT(tx.id(), before);

@@ -184,8 +184,9 @@ TEST(Recovery, PreparedWorkHasAllItsLocksBackBeforeNewWork) {
 
   // A client that knows where the store is, as the coordinator cannot say.
   Machine machine{sim.world(), "direct"};
-  rpc::Link link{machine, rpc::route_over_network(machine, "east", {{"east", 7460}},
-                                                  [] { return std::string{"simulated"}; })};
+  rpc::Link link{machine,
+                 rpc::route_over_network(machine, "east", {{"east", Simulation::port}},
+                                         [] { return std::string{Simulation::credential}; })};
   std::map<std::string, bool> written;
   link.connect([&](const Result<>&) {
     std::int64_t sequence = 100;

@@ -36,6 +36,8 @@ struct Attempt {
   Outcome told = Outcome::pending;
   /// What the coordinator says at the end.
   Outcome looked_up = Outcome::pending;
+
+  void note_read(const std::string& key, std::string_view value, Number own_number);
 };
 
 struct History {

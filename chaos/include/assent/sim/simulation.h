@@ -23,6 +23,8 @@ using Future = std::shared_ptr<std::optional<Result<T>>>;
 class Simulation {
  public:
   static constexpr const char* coordinator = "coordinator";
+  static constexpr const char* credential = "simulated";
+  static constexpr std::uint16_t port = 7460;
 
   struct Settings {
     std::uint64_t seed = 1;

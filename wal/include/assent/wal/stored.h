@@ -3,19 +3,23 @@
 #include <string_view>
 #include <utility>
 
-#include <assent/logging.h>
+#include <assent/errors.h>
 #include <assent/rpc/codec.h>
 
+/// What is read back has passed the disk's checksums, so it makes sense unless something is badly
+/// wrong. If it does not, these throw: a server that is starting refuses, and a running one stops.
 namespace assent::wal {
 
-/// Decodes what this program stored. It has passed the disk's checksums, so it cannot be malformed
-/// unless something is badly wrong.
+inline void check_stored(bool makes_sense, std::string_view otherwise) {
+  if (!makes_sense)
+    raise(fail(ErrorKind::invalid, "the data directory is damaged: {}; restore it from a backup",
+               otherwise));
+}
+
 template <class T>
 T read_stored(std::string_view bytes) {
   Result<T> value = rpc::decode<T>(bytes);
-  if (!value) {
-    logging::stop_process("a stored record is unreadable: " + value.failure().message);
-  }
+  check_stored(static_cast<bool>(value), "a record is unreadable");
   return std::move(*value);
 }
 

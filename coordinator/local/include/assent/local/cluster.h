@@ -21,8 +21,16 @@ class Cluster {
                    std::vector<std::string> coordinator_flags = {},
                    std::filesystem::path program = sibling_program("assent"));
 
+  struct Launch {
+    /// Each is NAME=VALUE.
+    std::vector<std::string> environment;
+    /// For a store: where it finds the coordinator, and where it says that it is, if not directly.
+    std::string coordinator;
+    std::string advertise;
+  };
+
   /// Returns when the member is listening.
-  void start(const std::string& member);
+  void start(const std::string& member, const Launch& launch = {});
 
   /// Returns its exit status.
   int stop(const std::string& member, int signal = SIGKILL);

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <pthread.h>
 
-namespace assent::cli {
+namespace assent::local {
 
 /// Holds back SIGINT and SIGTERM, from this thread and those that it starts, until they are asked
 /// for.
@@ -31,4 +31,4 @@ class StopSignals {
   sigset_t signals_{};
 };
 
-}  // namespace assent::cli
+}  // namespace assent::local

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace assent::chaos {
+
+struct RunOptions {
+  double seconds = 30;
+  /// "bank" or "append".
+  std::string workload = "bank";
+  /// Picks the faults. Real processes keep their own time, so it does not make a run repeatable.
+  std::uint64_t seed = 1;
+  /// "none" or "lying-disk".
+  std::string plant = "none";
+  std::filesystem::path report = "assent-chaos.html";
+};
+
+/// Puts real processes through faults, prints what happened, and says whether every promise held.
+bool run(const RunOptions& options);
+
+}  // namespace assent::chaos

@@ -1,0 +1,107 @@
+#include "testbed.h"
+
+#include <array>
+#include <sys/resource.h>
+#include <thread>
+
+#include <assent/store.h>
+
+namespace assent::chaos {
+namespace {
+
+using namespace std::chrono_literals;
+
+const std::array<std::string, 3> members{local::Cluster::coordinator, "east", "west"};
+
+}  // namespace
+
+Testbed::Testbed(std::uint64_t seed, Disks disks)
+    : random_{seed}, disks_{disks}, cluster_{{"east", "west"}} {
+  for (const std::string& member : members)
+    proxies_.try_emplace(member, cluster_.port(member).number());
+  // Once each has attached, so that no name is ever unknown, they start again behind their proxies.
+  Client client = cluster_.client();
+  client.atomically([&](Transaction& tx) {
+    for (const char* store : {"east", "west"}) Store{client, store}.get(tx, "");
+  });
+  for (const std::string& member : members) {
+    cluster_.stop(member, SIGTERM);
+    start(member);
+  }
+}
+
+Client Testbed::client() const {
+  return Client{proxies_.at(local::Cluster::coordinator).address(), {cluster_.token_file()}};
+}
+
+Testbed::Fault Testbed::inflict() {
+  for (const std::string& member : members) {
+    if (cluster_.process(member).has_exited())
+      throw std::runtime_error{member + " died by itself: " + cluster_.log(member)};
+  }
+  const std::string& member = members.at(random_() % members.size());
+  // Now and then for longer than the coordinator waits for a participant.
+  const Duration span = random_() % 25 == 0 ? 1500ms : 1ms * static_cast<int>(10 + random_() % 150);
+  Proxy& proxy = proxies_.at(member);
+
+  switch (random_() % 8) {
+    case 0:
+      cluster_.process(member).signal(SIGSTOP);
+      std::this_thread::sleep_for(span);
+      cluster_.process(member).signal(SIGCONT);
+      return {"SIGSTOP", member};
+    case 1:
+      proxy.cut();
+      return {"cut", member};
+    case 2:
+      proxy.stall(span);
+      std::this_thread::sleep_for(span);
+      return {"stall", member};
+    case 3:
+      proxy.half_close(random_() % 2 == 0 ? Proxy::Direction::to_server
+                                          : Proxy::Direction::to_client);
+      return {"half-close", member};
+    case 4:
+      fill_disk(member);
+      return {"full disk", member};
+    default:
+      return {kill(member, span), member};
+  }
+}
+
+void Testbed::start(const std::string& member) {
+  local::Cluster::Launch launch;
+  if (member != local::Cluster::coordinator) {
+    launch.coordinator = proxies_.at(local::Cluster::coordinator).address();
+    launch.advertise = proxies_.at(member).address();
+  }
+  on_volatile_disks_.erase(member);
+  if (disks_ == Disks::lying || random_() % 3 != 0) {
+    on_volatile_disks_.insert(member);
+    const std::filesystem::path library = local::sibling_program("libassent-power-loss.so");
+    if (!exists(library)) throw std::runtime_error{library.string() + " is missing"};
+    launch.environment = {"LD_PRELOAD=" + library.string(),
+                          "ASAN_OPTIONS=verify_asan_link_order=0"};
+    if (disks_ == Disks::lying) launch.environment.emplace_back("ASSENT_CHAOS_LYING_DISK=1");
+  }
+  cluster_.start(member, launch);
+}
+
+std::string_view Testbed::kill(const std::string& member, Duration span) {
+  const bool loses_power = on_volatile_disks_.contains(member);
+  cluster_.stop(member);
+  std::this_thread::sleep_for(span);
+  start(member);
+  return loses_power ? "power loss" : "kill -9";
+}
+
+/// No file may grow, or be written past its first byte. The next write stops the process.
+void Testbed::fill_disk(const std::string& member) {
+  local::Process& process = cluster_.process(member);
+  const rlimit full{1, 1};
+  prlimit(process.pid(), RLIMIT_FSIZE, &full, nullptr);
+  for (int wait = 0; wait < 200 && !process.has_exited(); ++wait) std::this_thread::sleep_for(5ms);
+  kill(member, 0ms);
+}
+
+}  // namespace assent::chaos

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <random>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <assent/local/cluster.h>
+
+#include "proxy.h"
+
+namespace assent::chaos {
+
+/// A real coordinator and two real stores, each behind a proxy, and the faults that they can
+/// suffer.
+class Testbed {
+ public:
+  enum class Disks : std::uint8_t { honest, lying };
+
+  struct Fault {
+    std::string_view kind;
+    std::string member;
+  };
+
+  Testbed(std::uint64_t seed, Disks disks);
+
+  Client client() const;
+
+  /// Inflicts one fault, and returns when it has been mended. Throws if a member will not start, or
+  /// has died of anything else.
+  Fault inflict();
+
+ private:
+  void start(const std::string& member);
+  std::string_view kill(const std::string& member, Duration span);
+  void fill_disk(const std::string& member);
+
+  std::mt19937_64 random_;
+  Disks disks_;
+  local::Cluster cluster_;
+  std::map<std::string, Proxy> proxies_;
+  /// Those that now run on the file system that forgets.
+  std::set<std::string> on_volatile_disks_;
+};
+
+}  // namespace assent::chaos

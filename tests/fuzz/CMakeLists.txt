@@ -1,0 +1,12 @@
+# With clang and ASSENT_FUZZ these are fuzzers. Otherwise they are only compiled.
+foreach(name frames records shell tokens)
+  if(ASSENT_FUZZ)
+    add_executable(fuzz-${name} ${name}.cpp)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE Assent::sim)
+endforeach()
+target_sources(fuzz-shell PRIVATE ${PROJECT_SOURCE_DIR}/coordinator/cli/words.cpp)
+target_include_directories(fuzz-shell PRIVATE ${PROJECT_SOURCE_DIR}/coordinator/cli)

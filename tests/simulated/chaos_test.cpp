@@ -1,0 +1,78 @@
+#include <boost/mp11/algorithm.hpp>
+
+#include <assent/sim/trial.h>
+
+#include "support/matchers.h"
+
+namespace assent::sim {
+namespace {
+
+using check::Promise;
+
+std::set<Promise> broken(const std::vector<check::Violation>& violations) {
+  std::set<Promise> promises;
+  for (const check::Violation& violation : violations) promises.insert(violation.promise);
+  return promises;
+}
+
+TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
+  const std::map<Plant, Promise> meant_for{{Plant::unsynced_decision, Promise::stability},
+                                           {Plant::unsynced_prepare, Promise::agreement},
+                                           {Plant::early_unlock, Promise::isolation},
+                                           {Plant::no_range_locks, Promise::isolation},
+                                           {Plant::dropped_commit, Promise::agreement},
+                                           {Plant::false_abort, Promise::stability},
+                                           {Plant::blind_retry, Promise::once},
+                                           {Plant::stuck_commit, Promise::liveness}};
+  ASSERT_EQ(meant_for.size() + 1,
+            boost::mp11::mp_size<boost::describe::describe_enumerators<Plant>>::value);
+  for (const auto& [plant, promise] : meant_for) {
+    SCOPED_TRACE(boost::describe::enum_to_string(plant, ""));
+    std::set<Promise> all;
+    for (std::uint64_t seed = 1; seed <= 2; ++seed) {
+      std::set<Promise> found = broken(run_trial(seed, plant).violations);
+      EXPECT_THAT(found, Not(IsEmpty())) << "seed " << seed;
+      all.merge(found);
+    }
+    EXPECT_TRUE(all.contains(promise));
+  }
+}
+
+TEST(Chaos, ASeedReplaysExactly) {
+  const auto trace_of = [](std::uint64_t seed) {
+    std::string trace;
+    run_trial(seed, Plant::none, [&](const std::string& line) { trace += line + '\n'; });
+    return trace;
+  };
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) EXPECT_EQ(trace_of(seed), trace_of(seed));
+  EXPECT_NE(trace_of(1), trace_of(2));
+}
+
+/// Each of two attempts reads the list that the other then appends to.
+check::History write_skew(Isolation level, const check::List& at_first) {
+  check::History history{level};
+  const Outcome yes = Outcome::committed;
+  history.attempts = {{{.sequence = 0}, 0, {"x"}, {{"y", at_first}}, yes, yes},
+                      {{.sequence = 1}, 1, {"y"}, {{"x", at_first}}, yes, yes}};
+  history.final_lists = {{"x", at_first}, {"y", at_first}};
+  history.final_lists["x"].push_back(0);
+  history.final_lists["y"].push_back(1);
+  if (!at_first.empty()) history.attempts.push_back({{.sequence = 2}, 2, {"x", "y"}, {}, yes, yes});
+  return history;
+}
+
+TEST(Chaos, TheCheckerForbidsWhatEachLevelDoes) {
+  for (const Isolation level : all_levels) {
+    EXPECT_EQ(broken(judge(write_skew(level, {2}))).contains(Promise::isolation),
+              level != Isolation::read_committed);
+    EXPECT_EQ(broken(judge(write_skew(level, {}))).contains(Promise::isolation),
+              level == Isolation::serializable);
+  }
+  check::History dirty = write_skew(Isolation::read_committed, {});
+  dirty.attempts[0].reads = {{"y", {1}}};
+  dirty.attempts[1].reads = {{"x", {0}}};
+  EXPECT_THAT(broken(judge(dirty)), ElementsAre(Promise::isolation));
+}
+
+}  // namespace
+}  // namespace assent::sim
