@@ -103,6 +103,7 @@ void deadlocks_across_processes() {
     west.put(young, "k", "v");
     auto victim = std::async(std::launch::async, [&] { east.put(young, "k", "v"); });
     times_us.push_back(static_cast<float>(microseconds_for([&] { west.put(old, "k", "v"); })));
+    victim.wait();
     old.commit();
   }
   const Measurement result = summarize(count, 1s, times_us);

@@ -32,6 +32,11 @@ add_test(NAME Chaos.Run.CatchesALyingDisk COMMAND assent-chaos run --seconds 60 
 set_tests_properties(Chaos.Run.CatchesALyingDisk PROPERTIES
   PASS_REGULAR_EXPRESSION "its log is damaged.*FAILED")
 
+add_test(NAME Chaos.Run.CatchesAFalseAbort
+  COMMAND assent-chaos run --seconds 2 --plant false-abort --report false-abort.html)
+set_tests_properties(Chaos.Run.CatchesAFalseAbort PROPERTIES
+  PASS_REGULAR_EXPRESSION "breaks stability.*FAILED")
+
 if(ASSENT_SANITIZE)
   set(seeds 60)
 else()

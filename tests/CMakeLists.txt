@@ -44,7 +44,7 @@ assent_tests(processes threaded faults_test.cpp shell_test.cpp wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)
 # It is called before a sanitizer has set itself up.
 set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
-add_dependencies(processes-tests assent fake_clock)
+add_dependencies(processes-tests assent assent-chaos fake_clock)
 set_source_files_properties(processes/faults_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FAKE_CLOCK="$<TARGET_FILE:fake_clock>")
 

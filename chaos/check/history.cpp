@@ -63,7 +63,11 @@ std::string appended(const std::optional<std::string>& value, Number number) {
 
 void Attempt::note_read(const std::string& key, std::string_view value, Number own_number) {
   List list = parse_list(value);
-  if (!list.empty() && list.back() == own_number) list.pop_back();
+  if (!list.empty() && list.back() == own_number) {
+    list.pop_back();
+  } else if (appends.contains(key)) {
+    missed_own_write = true;
+  }
   reads.emplace(key, std::move(list));
 }
 
@@ -90,6 +94,18 @@ std::vector<Violation> judge(const History& history) {
   }
   check_isolation(history, committed, found);
   return found;
+}
+
+std::vector<std::string> describe(const std::vector<Violation>& violations) {
+  constexpr int most_of_each = 3;
+  std::map<Promise, int> seen;
+  std::vector<std::string> lines;
+  for (const auto& [promise, evidence] : violations) {
+    if (++seen[promise] > most_of_each) continue;
+    lines.push_back(
+        fmt::format("breaks {}: {}", boost::describe::enum_to_string(promise, ""), evidence));
+  }
+  return lines;
 }
 
 }  // namespace assent::check

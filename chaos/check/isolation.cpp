@@ -71,21 +71,38 @@ bool protects(Isolation level, const List& seen) {
   return level == Isolation::serializable || (level == Isolation::repeatable_read && !seen.empty());
 }
 
-void add_reads(const History& history, Number reader, Dependencies& graph,
-               std::vector<Violation>& found) {
+/// What holds at every level, whether or not the reader went on to commit.
+std::optional<std::string> fault_in_read(const History& history, const Attempt& reader,
+                                         const List& seen, const List& list) {
+  const auto [unmatched, unseen] = std::ranges::mismatch(seen, list);
+  if (unmatched != seen.end()) return fmt::format("as {}, and it ended as {}", seen, list);
+  for (auto number = unseen; number != list.end(); ++number) {
+    const Attempt& writer = history.attempts[*number];
+    if (writer.told == Outcome::committed && writer.ended < reader.began) {
+      return fmt::format("without the write of {}, whose commit had already returned", writer.tx);
+    }
+  }
+  return std::nullopt;
+}
+
+void add_reads(const History& history, Number number, const std::vector<bool>& committed,
+               Dependencies& graph, std::vector<Violation>& found) {
   static const List never_written;
-  for (const auto& [key, seen] : history.attempts[reader].reads) {
+  const Attempt& reader = history.attempts[number];
+  if (committed[number] && reader.missed_own_write) {
+    found.push_back({Promise::isolation, fmt::format("{} did not see its own write", reader.tx)});
+  }
+  for (const auto& [key, seen] : reader.reads) {
     const auto stored = history.final_lists.find(key);
     const List& list = stored == history.final_lists.end() ? never_written : stored->second;
-    if (std::ranges::mismatch(seen, list).in1 != seen.end()) {
-      found.push_back(
-          {Promise::isolation, fmt::format("{} read {} from {}, which ended as {}",
-                                           history.attempts[reader].tx, seen, key, list)});
+    if (const auto fault = fault_in_read(history, reader, seen, list)) {
+      found.push_back({Promise::isolation, fmt::format("{} read {} {}", reader.tx, key, *fault)});
       continue;
     }
-    if (!seen.empty()) graph.add(seen.back(), reader, "wrote what was read", key);
+    if (!committed[number]) continue;
+    if (!seen.empty()) graph.add(seen.back(), number, "wrote what was read", key);
     if (seen.size() < list.size() && protects(history.level, seen)) {
-      graph.add(reader, list[seen.size()],
+      graph.add(number, list[seen.size()],
                 seen.empty() ? "missed a phantom" : "read what was overwritten", key);
     }
   }
@@ -101,7 +118,7 @@ void check_isolation(const History& history, const std::vector<bool>& committed,
       graph.add(list[next - 1], list[next], "wrote what was overwritten", key);
   }
   for (Number reader = 0; reader < committed.size(); ++reader) {
-    if (committed[reader]) add_reads(history, reader, graph, found);
+    add_reads(history, reader, committed, graph, found);
   }
 
   std::vector<Dependency> cycle = graph.find_cycle();

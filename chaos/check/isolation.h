@@ -6,7 +6,7 @@
 
 namespace assent::check {
 
-/// Looks for a read of what was never committed, or a cycle of the dependencies that the history's
+/// Looks for a dirty or stale read, or a cycle of the dependencies that the history's
 /// level forbids, among the attempts that are `committed`.
 void check_isolation(const History& history, const std::vector<bool>& committed,
                      std::vector<Violation>& found);

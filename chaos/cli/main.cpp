@@ -1,6 +1,9 @@
+#include <csignal>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_replace.h>
-#include <boost/describe/enum_to_string.hpp>
+#include <boost/describe/enumerators.hpp>
 #include <boost/mp11/algorithm.hpp>
 
 #include <assent/logging.h>
@@ -10,8 +13,6 @@
 
 namespace assent::sim {
 namespace {
-
-constexpr std::size_t most_violations_shown = 5;
 
 struct Flags {
   std::uint64_t seeds = 1000;
@@ -28,24 +29,25 @@ std::map<std::string, Plant> plants() {
 }
 
 /// Says whether the seed passed.
-bool report(std::uint64_t seed, const Flags& flags,
-            const std::vector<check::Violation>& violations) {
-  for (std::size_t i = 0; i < std::min(violations.size(), most_violations_shown); ++i) {
-    fmt::print("seed {} breaks {}: {}\n", seed,
-               boost::describe::enum_to_string(violations[i].promise, ""), violations[i].evidence);
-  }
-  if (!violations.empty() && !flags.seed) {
-    fmt::print("replay it with: assent-chaos sim --seed {}{}\n", seed,
-               flags.plant == "none" ? "" : " --plant " + flags.plant);
-  }
+bool report(std::uint64_t seed, const std::vector<check::Violation>& violations) {
+  for (const std::string& line : check::describe(violations))
+    fmt::print("seed {} {}\n", seed, line);
   return violations.empty();
+}
+
+/// How to replay the seed that is running, kept ready in case it crashes the process.
+std::string replay_hint;
+
+void name_the_seed(int signal) {
+  std::ignore = write(STDERR_FILENO, replay_hint.data(), replay_hint.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 /// Prints nothing that could differ from one run to the next.
 int replay(const Flags& flags) {
   const auto trace = [](const std::string& line) { fmt::print("{}\n", line); };
-  if (!report(*flags.seed, flags,
-              run_trial(*flags.seed, plants().at(flags.plant), trace).violations))
+  if (!report(*flags.seed, run_trial(*flags.seed, plants().at(flags.plant), trace).violations))
     return EXIT_FAILURE;
   fmt::print("seed {} passed\n", *flags.seed);
   return EXIT_SUCCESS;
@@ -53,10 +55,16 @@ int replay(const Flags& flags) {
 
 int sweep(const Flags& flags) {
   const auto start = std::chrono::steady_clock::now();
+  for (const int signal : {SIGABRT, SIGSEGV}) std::signal(signal, name_the_seed);
   Tally total;
   for (std::uint64_t seed = flags.first; seed - flags.first < flags.seeds; ++seed) {
+    replay_hint = fmt::format("replay it with: assent-chaos sim --seed {}{}\n", seed,
+                              flags.plant == "none" ? "" : " --plant " + flags.plant);
     const TrialResult result = run_trial(seed, plants().at(flags.plant));
-    if (!report(seed, flags, result.violations)) return EXIT_FAILURE;
+    if (!report(seed, result.violations)) {
+      fmt::print("{}", replay_hint);
+      return EXIT_FAILURE;
+    }
     for (const auto& [name, count] : result.tally) total[name] += count;
   }
   for (const auto& [name, count] : total) fmt::print("{:>10}  {}\n", count, name);
@@ -89,7 +97,7 @@ int run(int argc, char** argv) {
   run.add_option("--workload", real.workload)->check(CLI::IsMember({"bank", "append"}));
   run.add_option("--seed", real.seed, "Picks the faults");
   run.add_option("--plant", real.plant, "Sabotage the run, which must then fail")
-      ->check(CLI::IsMember({"none", "lying-disk"}));
+      ->check(CLI::IsMember({"none", "lying-disk", "false-abort"}));
   run.add_option("--report", real.report, "Where the timeline goes")->type_name("FILE");
   CLI11_PARSE(app, argc, argv);
 

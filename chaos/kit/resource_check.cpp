@@ -35,6 +35,10 @@ std::string describe(const Step& step) {
 
 void check_recovery(Resource& resource, const Step& step) {
   const std::vector<TxId> listed = resource.recover();
+  if (step.is_last && !listed.empty()) {
+    throw BrokenPromise{fmt::format(
+        "commit and abort must end a transaction, but recover still lists {}", listed.front())};
+  }
   for (int tx = 0; tx < transaction_count; ++tx) {
     const Stage stage = step.stages.at(static_cast<std::size_t>(tx));
     const bool is_listed = std::ranges::count(listed, id_of(tx)) > 0;

@@ -35,6 +35,7 @@ class Writer {
       for (int tx = 0; tx < transaction_count; ++tx) call(Call::commit, tx);
       crash();
     }
+    script_.back().back().is_last = true;
     return script_;
   }
 

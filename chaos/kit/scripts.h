@@ -21,6 +21,8 @@ struct Step {
   bool is_repeat = false;
   /// Of every transaction, once the call has returned.
   std::array<Stage, transaction_count> stages{};
+  /// Every outcome has been told at least twice.
+  bool is_last = false;
 };
 
 /// The calls to one run of a resource. It starts with `recover`, and ends in a crash.

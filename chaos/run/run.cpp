@@ -3,8 +3,6 @@
 #include <fstream>
 #include <thread>
 
-#include <boost/describe/enum_to_string.hpp>
-
 #include <assent/local/signals.h>
 
 #include "testbed.h"
@@ -20,14 +18,13 @@ constexpr unsigned thread_count = 6;
 constexpr auto think_time = 1ms;
 constexpr auto time_between_faults = 150ms;
 constexpr double seconds_between_progress_lines = 2;
-constexpr std::size_t most_violations_listed = 10;
 
 class Campaign {
  public:
   explicit Campaign(const RunOptions& options)
       : options_{options},
         testbed_{options.seed,
-                 options.plant == "none" ? Testbed::Disks::honest : Testbed::Disks::lying},
+                 options.plant == "lying-disk" ? Testbed::Disks::lying : Testbed::Disks::honest},
         workload_{client_,
                   options.workload == "bank" ? Workload::Kind::bank : Workload::Kind::append} {}
 
@@ -40,6 +37,7 @@ class Campaign {
     std::optional<check::Violation> breakdown;
     try {
       inflict_faults();
+      testbed_.check_alive();
     } catch (const std::runtime_error& error) {
       breakdown = {check::Promise::liveness, error.what()};
     }
@@ -48,6 +46,7 @@ class Campaign {
     timeline_.length = elapsed();
     if (!breakdown && timeline_.commits.empty())
       breakdown = {check::Promise::liveness, "nothing committed"};
+    if (options_.plant == "false-abort") workload_.misreport_a_commit();
     return breakdown ? std::vector{*breakdown} : workload_.judge();
   }
 
@@ -87,7 +86,7 @@ class Campaign {
   }
 
   const RunOptions& options_;
-  local::StopSignals signals_;
+  local::StopSignals signals_ = local::StopSignals::for_a_tool();
   Testbed testbed_;
   Client client_ = testbed_.client();
   Workload workload_;
@@ -106,11 +105,7 @@ std::vector<std::string> summarize(const RunOptions& options, const Timeline& ti
   std::vector<std::string> lines{fmt::format("{}: {} commits in {:.0f} s", options.workload,
                                              timeline.commits.size(), timeline.length),
                                  faults};
-  for (std::size_t i = 0; i < std::min(violations.size(), most_violations_listed); ++i) {
-    lines.push_back(fmt::format("breaks {}: {}",
-                                boost::describe::enum_to_string(violations[i].promise, ""),
-                                violations[i].evidence));
-  }
+  std::ranges::copy(check::describe(violations), std::back_inserter(lines));
   lines.push_back(violations.empty()
                       ? "every promise held"
                       : fmt::format("FAILED, with {} violations", violations.size()));

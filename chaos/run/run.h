@@ -12,7 +12,7 @@ struct RunOptions {
   std::string workload = "bank";
   /// Picks the faults. Real processes keep their own time, so it does not make a run repeatable.
   std::uint64_t seed = 1;
-  /// "none" or "lying-disk".
+  /// "none", "lying-disk" or "false-abort".
   std::string plant = "none";
   std::filesystem::path report = "assent-chaos.html";
 };

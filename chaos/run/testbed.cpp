@@ -19,11 +19,7 @@ Testbed::Testbed(std::uint64_t seed, Disks disks)
     : random_{seed}, disks_{disks}, cluster_{{"east", "west"}} {
   for (const std::string& member : members)
     proxies_.try_emplace(member, cluster_.port(member).number());
-  // Once each has attached, so that no name is ever unknown, they start again behind their proxies.
-  Client client = cluster_.client();
-  client.atomically([&](Transaction& tx) {
-    for (const char* store : {"east", "west"}) Store{client, store}.get(tx, "");
-  });
+  // Now that their ports are known, they start again behind their proxies.
   for (const std::string& member : members) {
     cluster_.stop(member, SIGTERM);
     start(member);
@@ -34,11 +30,21 @@ Client Testbed::client() const {
   return Client{proxies_.at(local::Cluster::coordinator).address(), {cluster_.token_file()}};
 }
 
-Testbed::Fault Testbed::inflict() {
+void Testbed::check_alive() {
   for (const std::string& member : members) {
-    if (cluster_.process(member).has_exited())
-      throw std::runtime_error{member + " died by itself: " + cluster_.log(member)};
+    if (cluster_.process(member).has_exited()) check_ending(member, std::nullopt);
   }
+}
+
+void Testbed::check_ending(const std::string& member, std::optional<int> expected) {
+  const int status = cluster_.process(member).wait();
+  if (status == expected) return;
+  throw std::runtime_error{fmt::format("{} ended by itself, with status {}: {}", member, status,
+                                       cluster_.last_words(member))};
+}
+
+Testbed::Fault Testbed::inflict() {
+  check_alive();
   const std::string& member = members.at(random_() % members.size());
   // Now and then for longer than the coordinator waits for a participant.
   const Duration span = random_() % 25 == 0 ? 1500ms : 1ms * static_cast<int>(10 + random_() % 150);
@@ -89,7 +95,8 @@ void Testbed::start(const std::string& member) {
 
 std::string_view Testbed::kill(const std::string& member, Duration span) {
   const bool loses_power = on_volatile_disks_.contains(member);
-  cluster_.stop(member);
+  cluster_.process(member).signal(SIGKILL);
+  check_ending(member, 128 + SIGKILL);
   std::this_thread::sleep_for(span);
   start(member);
   return loses_power ? "power loss" : "kill -9";
@@ -99,9 +106,24 @@ std::string_view Testbed::kill(const std::string& member, Duration span) {
 void Testbed::fill_disk(const std::string& member) {
   local::Process& process = cluster_.process(member);
   const rlimit full{1, 1};
-  prlimit(process.pid(), RLIMIT_FSIZE, &full, nullptr);
-  for (int wait = 0; wait < 200 && !process.has_exited(); ++wait) std::this_thread::sleep_for(5ms);
-  kill(member, 0ms);
+  if (prlimit(process.pid(), RLIMIT_FSIZE, &full, nullptr) != 0)
+    throw std::system_error{errno, std::generic_category(), "prlimit"};
+
+  // The workload's next transaction may be for the other servers, so make sure that this one
+  // writes.
+  Client client = cluster_.client();
+  const Store store{client, member == local::Cluster::coordinator ? "main" : member};
+  for (int tries = 0; tries < 1000 && !process.has_exited(); ++tries) {
+    try {
+      client.atomically([&](Transaction& tx) { store.put(tx, "filler", ""); },
+                        {.timeout = 50ms, .retries = 0, .resolve_timeout = 0s});
+    } catch (const Error&) {
+      std::this_thread::sleep_for(10ms);
+    }
+  }
+  process.signal(SIGKILL);
+  check_ending(member, EXIT_FAILURE);
+  start(member);
 }
 
 }  // namespace assent::chaos

@@ -32,10 +32,12 @@ class Testbed {
   /// Inflicts one fault, and returns when it has been mended. Throws if a member will not start, or
   /// has died of anything else.
   Fault inflict();
+  void check_alive();
 
  private:
   void start(const std::string& member);
   std::string_view kill(const std::string& member, Duration span);
+  void check_ending(const std::string& member, std::optional<int> expected);
   void fill_disk(const std::string& member);
 
   std::mt19937_64 random_;

@@ -27,7 +27,7 @@ bool Workload::run_scope(std::minstd_rand& random) {
     std::unique_lock lock{mutex_};
     // It has aborted, unless it turns out to be the last.
     last = &history_.attempts.emplace_back(
-        check::Attempt{.tx = tx.id(), .scope = scope, .told = Outcome::aborted});
+        check::Attempt{.tx = tx.id(), .scope = scope, .told = Outcome::aborted, .began = ++ticks_});
     Run run{tx, *last, history_.attempts.size() - 1, std::minstd_rand{seed ^ 0x5bd1e995U}};
     lock.unlock();
     kind_ == Kind::bank ? transfer_or_audit(run) : read_and_append(run);
@@ -35,6 +35,7 @@ bool Workload::run_scope(std::minstd_rand& random) {
   try {
     client_.atomically(body, persistently);
     last->told = Outcome::committed;
+    last->ended = ++ticks_;
     return true;
   } catch (const OutcomeUnknown&) {
     last->told = Outcome::unknown;
@@ -103,6 +104,7 @@ std::int64_t Workload::total(Transaction& tx) const {
 std::vector<check::Violation> Workload::judge() {
   try {
     read_final_state();
+    check_nothing_is_locked();
   } catch (const Error& error) {
     violations_.push_back({check::Promise::liveness,
                            fmt::format("the final state cannot be read: {}", error.what())});
@@ -112,7 +114,22 @@ std::vector<check::Violation> Workload::judge() {
   return violations_;
 }
 
-/// Its scans cover every key, so a lock that was left behind makes it time out.
+/// Times out if any lock was left behind on a row. It aborts, and so changes nothing.
+void Workload::check_nothing_is_locked() {
+  Transaction tx = client_.begin({.timeout = std::chrono::minutes{10}, .lock_timeout = 30s});
+  for (const Store& store : stores_) {
+    for (const Row& row : store.scan(tx, "", "")) store.remove(tx, row.key);
+  }
+}
+
+void Workload::misreport_a_commit() {
+  const auto wrote = [](const check::Attempt& attempt) {
+    return attempt.told == Outcome::committed && !attempt.appends.empty();
+  };
+  const auto victim = std::ranges::find_if(history_.attempts, wrote);
+  if (victim != history_.attempts.end()) victim->told = Outcome::aborted;
+}
+
 void Workload::read_final_state() {
   const auto read_all = [this](Transaction& tx) {
     for (const Store& store : stores_) {

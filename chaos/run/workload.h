@@ -25,6 +25,9 @@ class Workload {
   /// Says whether it committed.
   bool run_scope(std::minstd_rand& random);
 
+  /// A sabotage, to show that `judge` can fail.
+  void misreport_a_commit();
+
   /// Once every thread has stopped, and every fault.
   std::vector<check::Violation> judge();
 
@@ -41,11 +44,13 @@ class Workload {
   void read_and_append(Run& run);
   std::int64_t total(Transaction& tx) const;
   void read_final_state();
+  void check_nothing_is_locked();
 
   Client& client_;
   Kind kind_;
   std::vector<Store> stores_{{client_, "east"}, {client_, "west"}, {client_, "main"}};
   std::atomic<int> scopes_ = 0;
+  std::atomic<check::Tick> ticks_ = 0;
 
   std::mutex mutex_;
   check::History history_;

@@ -35,7 +35,7 @@ std::vector<Actor::Step> plan_scope(Stage& stage) {
   std::vector<Actor::Step> plan(static_cast<std::size_t>(1 + stage.below(5)));
   for (Actor::Step& step : plan) {
     step = {stage.any_of<Kind>({Kind::get, Kind::get, Kind::scan, Kind::scan, Kind::append,
-                                Kind::append, Kind::append, Kind::append, Kind::sign,
+                                Kind::append, Kind::append, Kind::append, Kind::count, Kind::sign,
                                 Kind::named_lock}),
             stage.any_of(stage.stores), stage.scopes / scopes_per_key + stage.below(stage.keys),
             stage.one_in(8)};
@@ -87,7 +87,7 @@ Actor::Actor(Stage& stage, const Registers& registers, std::string application, 
 
 /// A dying client fails its calls, but a dead process hears nothing.
 template <class Function>
-auto Actor::while_alive(Function function) {
+auto Actor::while_alive(const Function& function) {
   return lifetime_.guard([this, function](const auto&... args) {
     if (machine_.is_alive()) function(args...);
   });
@@ -116,7 +116,7 @@ void Actor::begin_attempt() {
     if (!id) return on_abort(id.failure());
     terms_.id = *id;
     number_ = stage_.history.attempts.size();
-    stage_.history.attempts.push_back({*id, scope_});
+    stage_.history.attempts.push_back({.tx = *id, .scope = scope_, .began = ++stage_.ticks});
     stage_.say("{} begins {} for scope {}", application_, *id, scope_);
     attempt_ = std::make_shared<client::Attempt>(agent_, terms_);
     ending_ = {};
@@ -182,6 +182,7 @@ void Actor::on_verdict(rpc::Verdict verdict) {
     return after(think_time, &Actor::begin_attempt);
 
   stage_.history.attempts[number_].told = verdict.outcome;
+  stage_.history.attempts[number_].ended = ++stage_.ticks;
   stage_.say("{} hears that {} is {}{}", application_, terms_.id,
              boost::describe::enum_to_string(verdict.outcome, ""),
              verdict.cause ? ": " + verdict.cause->message : "");

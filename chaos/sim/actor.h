@@ -21,7 +21,7 @@ using Registers = std::map<std::string, std::shared_ptr<Register>>;
 class Actor {
  public:
   struct Step {
-    enum class Kind : std::uint8_t { get, scan, append, sign, named_lock };
+    enum class Kind : std::uint8_t { get, scan, append, count, sign, named_lock };
 
     Kind kind = Kind::get;
     std::string store;
@@ -36,7 +36,7 @@ class Actor {
 
  private:
   template <class Function>
-  auto while_alive(Function function);
+  auto while_alive(const Function& function);
   void after(Duration delay, void (Actor::*next)());
 
   void begin_scope();

@@ -72,7 +72,9 @@ void Nemesis::sabotage() {
                                 ? Simulation::coordinator
                                 : stage_.any_of(stage_.remote_stores);
   sim_.storage(party).lies_about_syncs = true;
-  if (sim_.is_up(party) && stage_.one_in(25)) kill(party, 1ms);
+  if (!sim_.is_up(party) || !stage_.one_in(25)) return;
+  note("fault: a server crashes", party);
+  kill(party, 1ms);
 }
 
 void Nemesis::crash(const std::string& party) {

@@ -22,6 +22,8 @@ struct RegisterDisk {
 struct Stage {
   /// The application that joins the others' transactions.
   static constexpr const char* service = "service";
+  /// With an attempt's number after it, the key that counts how often that attempt took effect.
+  static constexpr char counter_prefix = 'c';
 
   Simulation& sim;
   Plant plant = Plant::none;
@@ -41,6 +43,7 @@ struct Stage {
 
   check::History history;
   int scopes = 0;
+  check::Tick ticks = 0;
   Tally tally;
 
   int below(int bound) {

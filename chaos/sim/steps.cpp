@@ -14,7 +14,7 @@ std::string key_name(int key) {
 
 /// Hands the value to `next`, or the failure to `done`.
 template <class T, class Next>
-Callback<T> then(Callback<> done, Next next) {
+Callback<T> then(Callback<> done, const Next& next) {
   return [done = std::move(done), next](const Result<T>& result) mutable {
     if (!result) return done(result.failure());
     next(*result, std::move(done));
@@ -36,6 +36,8 @@ void Part::perform(const Actor::Step& step, Callback<> done) const {
       return scan(step, std::move(done));
     case Actor::Step::Kind::append:
       return append(step, std::move(done));
+    case Actor::Step::Kind::count:
+      return count(step, std::move(done));
     case Actor::Step::Kind::sign:
       return sign(std::move(done));
     case Actor::Step::Kind::named_lock:
@@ -85,6 +87,14 @@ void Part::append(const Actor::Step& step, Callback<> done) const {
                   attempt->call(rpc::Put{{step.store}, key, check::appended(read.value, number)},
                                 Access::write, ignoring<rpc::Value>(std::move(finish)));
                 }));
+}
+
+/// Adds 1 to a key of the attempt's own. Unlike a put, this shows if it is applied twice.
+void Part::count(const Actor::Step& step, Callback<> done) const {
+  const std::string key = fmt::format("{}{}", Stage::counter_prefix, number);
+  if (!record().appends.insert(step.store + '/' + key).second) return done({});
+  attempt->call(rpc::Add{{step.store}, key, stage.plant == Plant::double_add ? 2 : 1},
+                Access::write, ignoring<rpc::Value>(std::move(done)));
 }
 
 void Part::sign(Callback<> done) const {

@@ -23,6 +23,7 @@ struct Part {
   void get(const Actor::Step& step, Callback<> done) const;
   void scan(const Actor::Step& step, Callback<> done) const;
   void append(const Actor::Step& step, Callback<> done) const;
+  void count(const Actor::Step& step, Callback<> done) const;
   void sign(Callback<> done) const;
 };
 

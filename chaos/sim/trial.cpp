@@ -26,6 +26,12 @@ std::vector<std::string> stores_for(std::uint64_t seed) {
   return stores;
 }
 
+check::List list_in(const Row& row) {
+  if (!row.key.starts_with(Stage::counter_prefix)) return check::parse_list(row.value);
+  check::List repeats(std::stoul(row.value), std::stoul(row.key.substr(1)));
+  return repeats;
+}
+
 class Trial {
  public:
   Trial(std::uint64_t seed, Plant plant, const std::function<void(const std::string&)>& trace)
@@ -154,8 +160,7 @@ class Trial {
       if (!page)
         return history.leftovers.push_back(
             fmt::format("{} cannot be read: {}", store, page.failure().message));
-      for (const Row& row : page->rows)
-        history.final_lists[store + '/' + row.key] = check::parse_list(row.value);
+      for (const Row& row : page->rows) history.final_lists[store + '/' + row.key] = list_in(row);
     }
     for (const auto& [name, disk] : stage_.registers) {
       for (const auto& [tx, number] : disk.committed)
@@ -177,7 +182,11 @@ class Trial {
 
 TrialResult run_trial(std::uint64_t seed, Plant plant,
                       const std::function<void(const std::string&)>& trace) {
-  return Trial{seed, plant, trace}.run();
+  try {
+    return Trial{seed, plant, trace}.run();
+  } catch (const std::exception& error) {
+    return {{{check::Promise::liveness, error.what()}}};
+  }
 }
 
 }  // namespace assent::sim

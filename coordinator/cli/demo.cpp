@@ -185,7 +185,7 @@ bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const local::StopSig
 }  // namespace
 
 int demo() {
-  const local::StopSignals signals;
+  const auto signals = local::StopSignals::for_a_tool();
   say("1. Starting a coordinator and two stores, each a process of its own");
   local::Cluster cluster{{"east", "west"}, {}, std::filesystem::read_symlink("/proc/self/exe")};
   for (const std::string member : {local::Cluster::coordinator, "east", "west"}) {

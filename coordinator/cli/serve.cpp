@@ -30,7 +30,7 @@ void run_until_signalled(const local::StopSignals& signals, const std::string& w
 }  // namespace
 
 int serve(const ServeOptions& options) {
-  const local::StopSignals signals;
+  const auto signals = local::StopSignals::for_a_server();
   allow_many_connections();
   const Server server{options.data, options.server};
   std::optional<HealthServer> health;
@@ -40,7 +40,7 @@ int serve(const ServeOptions& options) {
 }
 
 int store(StoreServerOptions options) {
-  const local::StopSignals signals;
+  const auto signals = local::StopSignals::for_a_server();
   allow_many_connections();
   if (options.data.empty()) options.data = "assent-store-" + options.name;
   const StoreServer server{options};

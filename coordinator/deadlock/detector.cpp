@@ -69,14 +69,15 @@ void clear_the_way(const std::vector<Edge>& stuck, std::string_view resource,
 }
 
 /// Any cycle that is left has someone in it who is only waiting their turn, and can go ahead.
-void reorder_a_line(const std::vector<Edge>& edges, std::string_view resource,
+void reorder_a_line(std::vector<Edge> edges, std::string_view resource,
                     std::vector<rpc::Ruling>& rulings) {
-  const Graph graph{edges};
   // From the back of the line, since that one is most likely to be the cycle's own member.
-  for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) {
-    if (edge->resource != resource || edge->blocker->holds) continue;
-    if (graph.path(edge->to(), edge->from(), [](const Edge&) { return true; }).empty()) continue;
-    return rulings.push_back({edge->wait->ticket, std::nullopt});
+  std::ranges::reverse(edges);
+  const Graph graph{edges};
+  for (const Edge& edge : edges) {
+    if (edge.resource != resource || edge.blocker->holds) continue;
+    if (graph.path(edge.to(), edge.from(), [](const Edge&) { return true; }).empty()) continue;
+    return rulings.push_back({edge.wait->ticket, std::nullopt});
   }
 }
 
@@ -102,7 +103,7 @@ rpc::Rulings Detector::on_report(const std::string& resource, std::vector<LockWa
   const std::set<TxId> victims = choose_victims(edges, resource, rulings);
   std::erase_if(edges, [&](const Edge& edge) { return victims.contains(edge.from()); });
   trim(edges);
-  reorder_a_line(edges, resource, rulings);
+  reorder_a_line(std::move(edges), resource, rulings);
   return {std::move(rulings), true};
 }
 

@@ -8,7 +8,10 @@ Cluster::Cluster(const std::vector<std::string>& stores, std::vector<std::string
                  std::filesystem::path program)
     : program_{std::move(program)}, coordinator_flags_{std::move(coordinator_flags)} {
   start(coordinator);
-  for (const std::string& store : stores) start(store);
+  for (const std::string& store : stores) {
+    start(store);
+    await(store, [&] { return log(store).find("is attached") != std::string::npos; });
+  }
 }
 
 void Cluster::start(const std::string& member, const Launch& launch) {
@@ -28,14 +31,24 @@ void Cluster::start(const std::string& member, const Launch& launch) {
   }
   add({"--data", data(member), "--listen", entry.port.address(), "--token-file", token_file()});
 
-  Process& process = entry.process.emplace(command, log_file(member));
+  entry.process.emplace(command, log_file(member));
+  await(member, [&] { return entry.port.is_listening(); });
+}
+
+void Cluster::await(const std::string& member, absl::FunctionRef<bool()> is_ready) {
   const Instant give_up = std::chrono::steady_clock::now() + std::chrono::minutes{1};
-  while (!entry.port.is_listening()) {
-    if (process.has_exited() || std::chrono::steady_clock::now() > give_up) {
-      throw std::runtime_error{fmt::format("{} did not start: {}", member, log(member))};
+  while (!is_ready()) {
+    if (process(member).has_exited() || std::chrono::steady_clock::now() > give_up) {
+      throw std::runtime_error{fmt::format("{} did not start: {}", member, last_words(member))};
     }
     std::this_thread::sleep_for(std::chrono::milliseconds{2});
   }
+}
+
+std::string Cluster::last_words(const std::string& member) const {
+  constexpr std::size_t most_bytes = 4000;
+  const std::string all = log(member);
+  return all.substr(all.size() - std::min(all.size(), most_bytes));
 }
 
 int Cluster::stop(const std::string& member, int signal) {

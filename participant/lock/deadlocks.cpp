@@ -121,7 +121,8 @@ std::vector<LockWait> LockManager::waits(Ticket last, std::size_t most_blockers)
     if (const Claim* const claim = owner->awaited_)
       by_place.emplace_back(line_lengths[claim->key]++, claim);
   }
-  std::ranges::stable_sort(by_place, {}, &decltype(by_place)::value_type::first);
+  std::ranges::sort(by_place, {},
+                    [](const auto& entry) { return std::pair{entry.first, entry.second->ticket}; });
 
   std::vector<LockWait> found;
   for (const auto& [place, claim] : by_place) {

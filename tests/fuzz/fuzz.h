@@ -13,8 +13,8 @@ inline void require(bool holds) {
   if (!holds) std::abort();
 }
 
-// NOLINTNEXTLINE(readability-identifier-naming,misc-definitions-in-headers): libFuzzer's entry
-// point.
+// libFuzzer's entry point.
+// NOLINTNEXTLINE(readability-identifier-naming,misc-definitions-in-headers)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   assent::logging::set_level(assent::logging::Level::off);
   fuzz({reinterpret_cast<const char*>(bytes), size});

@@ -1,4 +1,4 @@
-// The resource kit, as a user would use it: on a sound resource, and on four plausible mistakes.
+// The resource kit, as a user would use it: on a sound resource, and on five plausible mistakes.
 
 #include <fstream>
 #include <map>
@@ -101,6 +101,14 @@ TEST(ResourceCheck, CatchesACommitThatCannotBeRepeated) {
     void commit(TxId tx) override { fs::rename(file(tx, ".prepared"), file(tx, ".done")); }
   };
   EXPECT_THAT(check<Strict>(), HasSubstr("finished or lost must be harmless, but it threw"));
+}
+
+TEST(ResourceCheck, CatchesAnAbortThatLeavesThePromiseBehind) {
+  struct Untidy : Folder {
+    using Folder::Folder;
+    void abort(TxId /*tx*/) override {}
+  };
+  EXPECT_THAT(check<Untidy>(), HasSubstr("commit and abort must end a transaction"));
 }
 
 TEST(ResourceCheck, CatchesARecoveryThatDecidesForItself) {

@@ -96,6 +96,29 @@ TEST_F(Faults, AFullDiskStopsTheProcessAndLosesNothing) {
   audit();
 }
 
+TEST_F(Faults, ADamagedTableStopsTheProcessAndIsNamed) {
+  client.atomically([&](Transaction& tx) {
+    for (int row = 0; row < 2000; ++row)
+      east.put(tx, std::to_string(row), std::to_string(row * 7919));
+  });
+  cluster.stop("east", SIGTERM);
+  cluster.start("east");  // Opening moves the rows to a table file.
+  cluster.stop("east", SIGTERM);
+  for (const std::filesystem::path& file :
+       std::filesystem::directory_iterator{cluster.data("east") / "db"}) {
+    if (file.extension() != ".sst") continue;
+    std::fstream{file, std::ios::in | std::ios::out}.seekp(
+        static_cast<std::streamoff>(file_size(file) / 2))
+        << "damage";
+  }
+  EXPECT_ANY_THROW({
+    cluster.start("east");
+    client.atomically([&](Transaction& tx) { east.scan(tx, "", ""); },
+                      {.retries = 3, .retry_delay = 100ms});
+  });
+  EXPECT_THAT(cluster.log("east"), AllOf(HasSubstr("checksum mismatch"), HasSubstr(".sst")));
+}
+
 TEST_F(Faults, AClientThatIsKilledFreesItsLocksLongBeforeItsTimeout) {
   Process shell{cluster.aimed({sibling_program("assent"), "shell"})};
   shell.write("begin --timeout 1h\nput east k theirs\nput main k theirs\n");
@@ -149,6 +172,16 @@ TEST_F(Faults, AnOutcomeThatStaysUnknownCarriesItsIdAndIsNotRetried) {
   }
   EXPECT_EQ(runs, 1);
   EXPECT_EQ(client.atomically([&](Transaction& tx) { return east.get(tx, "n"); }), "1");
+}
+
+TEST(Chaos, CtrlCEndsARunEarlyAndLeavesNothing) {
+  const Scratch scratch;
+  Process run{{"env", "TMPDIR=" + scratch.path().string(), sibling_program("assent-chaos"), "run",
+               "--seconds", "3600", "--report", "/dev/null"}};
+  run.read_line();
+  kill(-run.pid(), SIGINT);  // To its whole group, as a terminal does.
+  EXPECT_EQ(run.wait(), 0);
+  EXPECT_TRUE(is_empty(scratch.path()));
 }
 
 /// The time of day is faked for the coordinator alone, and can be changed while it runs.

@@ -159,7 +159,7 @@ class Interleaving {
   }
 
   template <class T, class Note>
-  static std::function<bool()> then(const Future<T>& future, Note note) {
+  static std::function<bool()> then(const Future<T>& future, const Note& note) {
     return [future, note] {
       if (future->has_value() && future->value()) note(*future->value());
       return future->has_value();

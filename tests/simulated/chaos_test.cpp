@@ -23,6 +23,7 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
                                            {Plant::dropped_commit, Promise::agreement},
                                            {Plant::false_abort, Promise::stability},
                                            {Plant::blind_retry, Promise::once},
+                                           {Plant::double_add, Promise::once},
                                            {Plant::stuck_commit, Promise::liveness}};
   ASSERT_EQ(meant_for.size() + 1,
             boost::mp11::mp_size<boost::describe::describe_enumerators<Plant>>::value);
@@ -36,6 +37,14 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
     }
     EXPECT_TRUE(all.contains(promise));
   }
+}
+
+TEST(Chaos, EveryFaultAndRarePathIsReached) {
+  constexpr std::size_t kinds = 29;
+  Tally reached;
+  for (std::uint64_t seed = 1; seed <= 300 && reached.size() < kinds; ++seed)
+    reached.merge(run_trial(seed).tally);
+  EXPECT_EQ(reached.size(), kinds) << testing::PrintToString(reached);
 }
 
 TEST(Chaos, ASeedReplaysExactly) {
@@ -72,6 +81,18 @@ TEST(Chaos, TheCheckerForbidsWhatEachLevelDoes) {
   dirty.attempts[0].reads = {{"y", {1}}};
   dirty.attempts[1].reads = {{"x", {0}}};
   EXPECT_THAT(broken(judge(dirty)), ElementsAre(Promise::isolation));
+}
+
+TEST(Chaos, TheCheckerForbidsStaleReadsAtEveryLevel) {
+  check::History stale = write_skew(Isolation::read_committed, {});
+  stale.attempts[0].ended = 1;
+  stale.attempts[1].began = 2;
+  stale.attempts[1].ended = 3;
+  EXPECT_THAT(judge(stale).at(0).evidence, HasSubstr("whose commit had already returned"));
+
+  check::History blind = write_skew(Isolation::read_committed, {});
+  blind.attempts[0].note_read("x", "", 0);
+  EXPECT_THAT(judge(blind).at(0).evidence, HasSubstr("did not see its own write"));
 }
 
 }  // namespace

@@ -25,11 +25,13 @@ class Damage : public testing::Test {
     }
   }
 
-  fs::path log_file() const {
+  fs::path log_file() const { return file_named(".log"); }
+
+  fs::path file_named(const std::string& part) const {
     for (const auto& entry : fs::directory_iterator{data / "db"}) {
-      if (entry.path().extension() == ".log") return entry.path();
+      if (entry.path().filename().string().find(part) != std::string::npos) return entry.path();
     }
-    throw std::runtime_error{"RocksDB has no write-ahead file"};
+    throw std::runtime_error{"RocksDB has no file like " + part};
   }
 
   /// Where the records end, and the zeros begin.
@@ -94,6 +96,17 @@ TEST_F(Damage, AMissingLogOrDatabaseIsRefused) {
   expect_refusal("cannot open the data directory");
   fs::remove_all(data / "db");
   expect_refusal("synced batch 1 is missing");
+}
+
+TEST_F(Damage, ADamagedManifestOrMissingTableIsRefused) {
+  count_rows();  // Opening moves the rows to a table file.
+  const fs::path manifest = file_named("MANIFEST");
+  const std::string intact = local::read_file(manifest);
+  overwrite(manifest, 20, {static_cast<char>(~intact[20])});
+  expect_refusal("cannot open the data directory");
+  overwrite(manifest, 0, intact);
+  fs::remove(file_named(".sst"));
+  expect_refusal("No such file");
 }
 
 TEST_F(Damage, ADamagedOrMissingWatermarkIsRefused) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <string_view>
 #include <utility>
 
@@ -39,7 +40,9 @@ namespace assent {
 
 /// Checks a fact that only a bug in Assent could break, in every kind of build.
 inline void invariant(bool holds, std::string_view fact) {
-  if (!holds) logging::stop_process(fmt::format("broken invariant: {}", fact));
+  if (holds) return;
+  logging::write(logging::Level::error, fmt::format("stopping: broken invariant: {}", fact));
+  std::abort();
 }
 
 }  // namespace assent

@@ -19,6 +19,8 @@ namespace assent::check {
 
 /// An attempt's place in the history.
 using Number = std::size_t;
+/// Puts the starts and ends of attempts in the order that they really happened.
+using Tick = std::int64_t;
 using List = std::vector<Number>;
 
 List parse_list(std::string_view value);
@@ -36,6 +38,10 @@ struct Attempt {
   Outcome told = Outcome::pending;
   /// What the coordinator says at the end.
   Outcome looked_up = Outcome::pending;
+  Tick began = 0;
+  /// When it was told, if that was "committed".
+  Tick ended = 0;
+  bool missed_own_write = false;
 
   void note_read(const std::string& key, std::string_view value, Number own_number);
 };
@@ -57,5 +63,8 @@ struct Violation {
 };
 
 std::vector<Violation> judge(const History& history);
+
+/// A line for each of the first few violations of each promise.
+std::vector<std::string> describe(const std::vector<Violation>& violations);
 
 }  // namespace assent::check

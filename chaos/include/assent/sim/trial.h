@@ -27,11 +27,13 @@ enum class Plant : std::uint8_t {
   false_abort,
   /// A caller runs its scope again after a commit whose reply it has lost.
   blind_retry,
+  /// An addition takes effect twice.
+  double_add,
   /// A user's resource never finishes a commit.
   stuck_commit,
 };
 BOOST_DESCRIBE_ENUM(Plant, none, unsynced_decision, unsynced_prepare, early_unlock, no_range_locks,
-                    dropped_commit, false_abort, blind_retry, stuck_commit)
+                    dropped_commit, false_abort, blind_retry, double_add, stuck_commit)
 
 /// How often each fault was inflicted, and each rare path reached.
 using Tally = std::map<std::string_view, std::int64_t>;

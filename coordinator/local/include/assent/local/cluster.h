@@ -40,6 +40,8 @@ class Cluster {
   std::filesystem::path data(const std::string& member) const { return scratch_ / member; }
   std::string log(const std::string& member) const { return read_file(log_file(member)); }
 
+  std::string last_words(const std::string& member) const;
+
   std::string address() const { return port(coordinator).address(); }
   std::filesystem::path token_file() const { return scratch_ / "token"; }
   Client client() const { return Client{address(), {token_file()}}; }
@@ -53,6 +55,7 @@ class Cluster {
     std::optional<Process> process;
   };
 
+  void await(const std::string& member, absl::FunctionRef<bool()> is_ready);
   std::filesystem::path log_file(const std::string& member) const {
     return scratch_ / (member + ".log");
   }

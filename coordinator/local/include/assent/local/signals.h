@@ -2,20 +2,18 @@
 
 #include <chrono>
 #include <csignal>
+#include <initializer_list>
 #include <pthread.h>
 
 namespace assent::local {
 
-/// Holds back SIGINT and SIGTERM, from this thread and those that it starts, until they are asked
-/// for.
+/// Holds back signals, from this thread and those that it starts, until they are asked for.
 class StopSignals {
  public:
-  StopSignals() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-  }
+  static StopSignals for_a_server() { return {SIGINT, SIGTERM}; }
+
+  /// Also those that mean that no one is watching, so that a tool can still clean up.
+  static StopSignals for_a_tool() { return {SIGINT, SIGTERM, SIGHUP, SIGPIPE}; }
 
   void wait() const {
     int number = 0;
@@ -28,6 +26,12 @@ class StopSignals {
   }
 
  private:
+  StopSignals(std::initializer_list<int> numbers) {
+    sigemptyset(&signals_);
+    for (const int number : numbers) sigaddset(&signals_, number);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
   sigset_t signals_{};
 };
 
