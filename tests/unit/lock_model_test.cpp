@@ -208,8 +208,9 @@ TEST(LockModel, NoConflictIsGrantedNoDeadlockRemainsAndEveryVictimIsDue) {
       for (int who = 0; who < owner_count; ++who) {
         RC_ASSERT(!model.is_youngest_on_a_cycle(who));
         const std::optional<Lock>& lock = model.party(who).awaited;
+        if (!lock) continue;
         // An upgrade may be let ahead of earlier waiters, so anyone who waits may be in the way.
-        RC_ASSERT(!lock || !model.holders_against(who, *lock).empty() ||
+        RC_ASSERT(!model.holders_against(who, *lock).empty() ||
                   model.is_behind_someone(who, *lock, INT_MAX));
       }
       // Where there are several, one may have been told before another whose lock it waited for.
