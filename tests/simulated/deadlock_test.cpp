@@ -150,7 +150,7 @@ TEST_F(Deadlocks, AreFoundInTimeThoughScansWaitBehindThousandsOfLocks) {
   std::vector<Tx> scanners;
   for (int i = 0; i < 8; ++i)
     scanners.emplace_back(begin()).start(rpc::Scan{{"east"}}, client::Access::read);
-  sim.run_for(1s);
+  sim.run_for(50ms);
   old.start_add("west", "n");
   const auto victim = young.start_add("east", "1");
   sim.run_for(100ms);
