@@ -1,10 +1,9 @@
 add_executable(assent-bench
-  commit.cpp contention.cpp growth.cpp load.cpp locks.cpp main.cpp peer.cpp rounds.cpp transfer.cpp)
-target_link_libraries(assent-bench PRIVATE Assent::local Assent::server CLI11::CLI11)
+  ceiling.cpp commit.cpp contention.cpp growth.cpp load.cpp locks.cpp main.cpp peer.cpp rounds.cpp
+  sql.cpp transfer.cpp)
+target_link_libraries(assent-bench PRIVATE Assent::local_databases Assent::server CLI11::CLI11)
 add_dependencies(assent-bench assent)
-foreach(file Bitronix.java bitronix.sh)
-  configure_file(peers/${file} ${PROJECT_BINARY_DIR}/bin/peers/${file} COPYONLY)
-endforeach()
+configure_file(peers/Bitronix.java ${PROJECT_BINARY_DIR}/bin/peers/Bitronix.java COPYONLY)
 
 find_library(BERKELEY_DB db_cxx)
 if(BERKELEY_DB)
@@ -18,4 +17,7 @@ endif()
 # These check that the workloads run and that their books balance. They time nothing.
 add_test(NAME Bench.Commit COMMAND assent-bench commit --in-flight 64 --seconds 0.2 --rounds 1 --json)
 add_test(NAME Bench.Transfer COMMAND assent-bench transfer --clients 8 --rows 10 --both-ways --seconds 0.2 --rounds 1)
+foreach(kind postgres mariadb)
+  add_test(NAME Bench.${kind} COMMAND assent-bench ${kind} --clients 4 --rows 10 --seconds 0.2 --rounds 1)
+endforeach()
 add_test(NAME Bench.Locks COMMAND assent-bench locks --seconds 0.05 --rounds 1)

@@ -64,10 +64,15 @@ int run(int argc, char** argv) {
   add_workload(app, flags, "commit", "Two participants that only vote yes")
       .add_flag("--hides-gap", flags.what.options.hides_gap,
                 "Let phase two finish after the reply");
-  CLI::App& transfer = add_workload(app, flags, "transfer", "Update a row in each of two stores");
-  transfer.add_option("--rows", flags.what.options.rows, "In each store")
-      ->check(CLI::Range(1, 100'000'000));
-  transfer.add_flag("--both-ways", flags.what.options.both_ways, "Lock the stores in either order");
+  for (const auto& [name, places] : {std::pair{"transfer", "stores"},
+                                     {"postgres", "PostgreSQL servers"},
+                                     {"mariadb", "MariaDB servers"}}) {
+    CLI::App& transfer =
+        add_workload(app, flags, name, fmt::format("Update a row in each of two {}", places));
+    transfer.add_option("--rows", flags.what.options.rows, "In each")
+        ->check(CLI::Range(1, 100'000'000));
+    transfer.add_flag("--both-ways", flags.what.options.both_ways, "Lock the rows in either order");
+  }
   CLI::App& locks =
       add_workload(app, flags, "locks", "The lock manager, in this process and on one thread");
   for (const char* flag : {"--clients", "--in-flight"})

@@ -4,19 +4,36 @@
 
 #include <fmt/core.h>
 
-namespace assent::bench {
-namespace {
+#include "workload.h"
 
-std::vector<std::string> command_for(const std::string& workload, const local::Scratch& scratch) {
-  if (workload == "locks") return {local::sibling_program("peers/berkeley-locks")};
-  return {"bash", local::sibling_program("peers/bitronix.sh"), workload, scratch.path()};
+namespace assent::bench {
+
+Peer::Peer(const std::string& workload) : process_{command_for(workload), scratch_ / "log"} {
+  measure(16, std::chrono::seconds{workload == "locks" ? 1 : 15});
 }
 
-}  // namespace
+std::vector<std::string> Peer::command_for(const std::string& workload) {
+  if (workload == "locks") return {local::sibling_program("peers/berkeley-locks")};
+  if (workload == "mariadb") throw std::runtime_error{"mariadb has no peer"};
+  std::string jars;
+  for (const char* jar : {"btm", "slf4j-api", "slf4j-nop", "geronimo-jta-1.2-spec", "postgresql"})
+    jars += fmt::format("/usr/share/java/{}.jar:", jar);
+  std::vector<std::string> command{"env",
+                                   "--chdir",
+                                   scratch_.path(),
+                                   "java",
+                                   "-cp",
+                                   jars,
+                                   local::sibling_program("peers/Bitronix.java")};
+  if (workload == "commit") return command;
 
-Peer::Peer(const std::string& workload)
-    : process_{command_for(workload, scratch_), scratch_ / "log"} {
-  measure(16, std::chrono::seconds{workload == "locks" ? 1 : 15});
+  const Banks& banks =
+      banks_.emplace(Banks::Kind::postgres, WorkloadOptions{}.rows,
+                     workload == "transfer" ? "default_transaction_isolation=serializable" : "");
+  for (std::size_t side = 0; side < Banks::sides; ++side)
+    command.push_back(fmt::format("jdbc:postgresql://127.0.0.1:{}/{}?user=admin&sslmode=disable",
+                                  banks.port(side), Banks::name(side)));
+  return command;
 }
 
 Peer::~Peer() {

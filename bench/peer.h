@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <assent/local/process.h>
 
+#include "banks.h"
 #include "measurement.h"
 
 namespace assent::bench {
@@ -24,7 +27,10 @@ class Peer {
   Measurement measure(int clients, Duration time);
 
  private:
+  std::vector<std::string> command_for(const std::string& workload);
+
   local::Scratch scratch_;
+  std::optional<Banks> banks_;
   local::Process process_;
 };
 

@@ -31,6 +31,11 @@ Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
   std::unique_ptr<Workload> workload;
   if (what.workload == "commit") workload = make_commit(what.options);
   if (what.workload == "transfer") workload = make_transfer(what.options);
+  if (what.workload == "postgres") workload = make_sql(what.options, Banks::Kind::postgres);
+  if (what.workload == "mariadb") workload = make_sql(what.options, Banks::Kind::mariadb);
+  const Load threads{Style::clients, std::min(what.load.count, Peer::most_clients)};
+  const auto ceiling =
+      what.workload == "postgres" ? make_ceiling(what.options, threads.count) : nullptr;
   const auto run_round = [&](Duration time) {
     return workload ? measure(*workload, what.load, time) : measure_lock_manager(time);
   };
@@ -39,10 +44,13 @@ Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
                                           : std::vector{1, 4, 16, Peer::most_clients};
 
   std::int64_t operations = run_round(warm_up).operations;
+  if (ceiling) measure(*ceiling, threads, warm_up);
   std::vector<Measurement> ours;
+  std::vector<Measurement> bare;
   std::map<int, std::vector<Measurement>> theirs;
   for (int round = 0; round < schedule.rounds; ++round) {
     operations += ours.emplace_back(run_round(schedule.round_time)).operations;
+    if (ceiling) bare.push_back(measure(*ceiling, threads, schedule.round_time));
     for (const int clients : peer_loads) {
       if (peer != nullptr) theirs[clients].push_back(peer->measure(clients, schedule.round_time));
     }
@@ -50,6 +58,7 @@ Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
   if (workload) workload->verify(operations);
 
   Comparison result{median(ours)};
+  if (ceiling) result.ceiling = median(bare);
   for (const auto& [clients, rounds] : theirs) {
     if (result.peer && result.peer->per_second >= median(rounds).per_second) continue;
     result.peer = median(rounds);
@@ -70,6 +79,10 @@ void print_row(const Case& what, const Comparison& result, std::optional<double>
                describe(*result.peer), result.ours.per_second / result.peer->per_second,
                target ? fmt::format(", target {}x", *target) : "");
   }
+  if (result.ceiling) {
+    fmt::print("{:<36}{}   {:.2f}x\n", "  no coordinator", describe(*result.ceiling),
+               result.ours.per_second / result.ceiling->per_second);
+  }
   std::fflush(stdout);
 }
 
@@ -78,8 +91,11 @@ void print_json(const Case& what, const Comparison& result) {
     return fmt::format(R"("per_second":{:.1f},"p50_us":{:.3f},"p99_us":{:.3f})", side.per_second,
                        side.p50_us, side.p99_us);
   };
-  fmt::print("{{\"workload\":\"{}\",{}{}}}\n", what.workload, fields(result.ours),
-             result.peer ? fmt::format(R"(,"peer":{{{}}})", fields(*result.peer)) : "");
+  const auto beside = [&](std::string_view name, const std::optional<Measurement>& side) {
+    return side ? fmt::format(R"(,"{}":{{{}}})", name, fields(*side)) : "";
+  };
+  fmt::print("{{\"workload\":\"{}\",{}{}{}}}\n", what.workload, fields(result.ours),
+             beside("peer", result.peer), beside("ceiling", result.ceiling));
 }
 
 void run_targets(const Schedule& schedule) {
@@ -92,9 +108,12 @@ void run_targets(const Schedule& schedule) {
       {{"commit", {Style::in_flight, 1024}}, 50},
       {{"transfer", {Style::clients, 64}}, 10},
       {{"transfer", {Style::in_flight, 1024}}, 30},
+      {{"postgres", {Style::clients, 1}}, 1.6},
+      {{"postgres", {Style::clients, 16}}, 1.6},
+      {{"postgres", {Style::clients, 64}}, 1.6},
       {{"locks", {Style::clients, 1}}, 2}};
   print_heading();
-  for (const std::string workload : {"commit", "transfer", "locks"}) {
+  for (const std::string workload : {"commit", "transfer", "postgres", "locks"}) {
     Peer peer{workload};
     for (const auto& [what, target] : targets) {
       if (what.workload == workload) print_row(what, compare(what, schedule, &peer), target);

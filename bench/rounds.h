@@ -24,6 +24,8 @@ struct Comparison {
   Measurement ours;
   std::optional<Measurement> peer;
   int peer_clients = 0;
+  /// Of the same work with no coordinator.
+  std::optional<Measurement> ceiling;
 };
 
 /// Alternates rounds with the peer, if one is given, and keeps each side's median. Against

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <array>
 
 #include <assent/store.h>
 
 #include "deployment.h"
+#include "legs.h"
 #include "load.h"
 
 namespace assent::bench {
@@ -13,34 +13,31 @@ class Transfer final : public Workload {
  public:
   explicit Transfer(const WorkloadOptions& options)
       : deployment_{options, {"east", "west"}},
-        rows_{options.rows},
-        both_ways_{options.both_ways},
+        options_{options},
         west_{client_, options.one_store ? "east" : "west"} {
     constexpr int loaders = 512;
     run_coroutines(loaders, [this](int /*loader*/) { return load(); });
   }
 
   void run(Random& random) override {
-    const auto body = [legs = choose_legs(random)](Transaction& tx) {
-      for (const Leg& leg : legs) leg.store->add(tx, key(leg.row, leg.amount), leg.amount);
+    const auto body = [this, legs = choose_legs(random, options_)](Transaction& tx) {
+      for (const Leg& leg : legs) store_of(leg).add(tx, key(leg.row, leg.amount), leg.amount);
     };
     client_.atomically(body, serializable);
   }
 
   Awaitable<> async_run(Random& random) override {
-    const auto body = [legs = choose_legs(random)](AsyncTransaction& tx) -> Awaitable<> {
-      for (const Leg& leg : legs) co_await leg.store->add(tx, key(leg.row, leg.amount), leg.amount);
+    const auto body = [this,
+                       legs = choose_legs(random, options_)](AsyncTransaction& tx) -> Awaitable<> {
+      for (const Leg& leg : legs)
+        co_await store_of(leg).add(tx, key(leg.row, leg.amount), leg.amount);
     };
     return client_.async_atomically(body, serializable);
   }
 
   void verify(std::int64_t operations) override {
     client_.atomically([&](Transaction& tx) {
-      const std::int64_t left = -total(tx, east_, "-", ".");
-      const std::int64_t arrived = total(tx, west_, "+", ",");
-      if (left == operations && arrived == operations) return;
-      throw std::runtime_error{
-          fmt::format("of {} transfers, {} left and {} arrived", operations, left, arrived)};
+      check_books(operations, -total(tx, east_, "-", "."), total(tx, west_, "+", ","));
     });
   }
 
@@ -52,28 +49,18 @@ class Transfer final : public Workload {
  private:
   static constexpr ScopeOptions serializable{.isolation = Isolation::serializable};
 
-  struct Leg {
-    const Store* store = nullptr;
-    int row = 0;
-    int amount = 0;
-  };
-
   /// The sign tells the two sides apart, if they share a store.
   static std::string key(int row, int amount) {
     return (amount < 0 ? '-' : '+') + std::to_string(row);
   }
 
-  std::array<Leg, 2> choose_legs(Random& random) const {
-    std::uniform_int_distribution any_row{0, rows_ - 1};
-    std::array legs{Leg{&east_, any_row(random), -1}, Leg{&west_, any_row(random), 1}};
-    if (both_ways_) std::ranges::shuffle(legs, random);
-    return legs;
-  }
+  const Store& store_of(const Leg& leg) const { return leg.side == 0 ? east_ : west_; }
 
   Awaitable<> load() {
     constexpr int rows_per_transaction = 100;
-    while (loaded_ < rows_) {
-      const int first = std::exchange(loaded_, std::min(rows_, loaded_ + rows_per_transaction));
+    while (loaded_ < options_.rows) {
+      const int first =
+          std::exchange(loaded_, std::min(options_.rows, loaded_ + rows_per_transaction));
       const auto body = [this, first, end = loaded_](AsyncTransaction& tx) -> Awaitable<> {
         for (int row = first; row < end; ++row) {
           co_await east_.put(tx, key(row, -1), "0");
@@ -96,8 +83,7 @@ class Transfer final : public Workload {
   }
 
   Deployment deployment_;
-  int rows_;
-  bool both_ways_;
+  WorkloadOptions options_;
   int loaded_ = 0;
   Client client_ = deployment_.client();
   Store east_{client_, "east"};

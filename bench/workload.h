@@ -6,6 +6,7 @@
 #include <string>
 
 #include <assent/client.h>
+#include <assent/local/database_server.h>
 
 namespace assent::bench {
 
@@ -52,5 +53,13 @@ void run_participant(const ParticipantOptions& options);
 
 /// Moves 1 between random rows of two stores.
 std::unique_ptr<Workload> make_transfer(const WorkloadOptions& options);
+
+/// The same between two database servers.
+std::unique_ptr<Workload> make_sql(const WorkloadOptions& options,
+                                   local::DatabaseServer::Kind kind);
+
+/// The same on PostgreSQL with no coordinator: each client prepares both branches at once, and then
+/// commits both at once. It logs nothing and could recover nothing.
+std::unique_ptr<Workload> make_ceiling(const WorkloadOptions& options, int clients);
 
 }  // namespace assent::bench

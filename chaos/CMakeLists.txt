@@ -8,6 +8,10 @@ target_link_libraries(assent_sim PUBLIC Assent::check Assent::server)
 
 add_subdirectory(kit)
 
+if(NOT ASSENT_BUILD_PROGRAMS)
+  return()
+endif()
+
 add_library(assent-power-loss MODULE run/power_loss.cpp)
 target_link_libraries(assent-power-loss PRIVATE RocksDB::rocksdb-shared)
 # It is loaded before a sanitizer has set itself up.
@@ -15,7 +19,7 @@ set_target_properties(assent-power-loss PROPERTIES
   COMPILE_OPTIONS "" LINK_OPTIONS "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_executable(assent-chaos
-  cli/main.cpp run/proxy.cpp run/run.cpp run/testbed.cpp run/timeline.cpp run/workload.cpp)
+  cli/main.cpp run/run.cpp run/testbed.cpp run/timeline.cpp run/workload.cpp)
 target_link_libraries(assent-chaos PRIVATE Assent::local Assent::sim CLI11::CLI11)
 add_dependencies(assent-chaos assent assent-power-loss)
 install(TARGETS assent-chaos assent-power-loss DESTINATION bin)

@@ -16,12 +16,16 @@ target_precompile_headers(test_support PRIVATE
   <gmock/gmock.h> <boost/asio/awaitable.hpp> <boost/asio/use_awaitable.hpp>
   <boost/unordered/unordered_flat_map.hpp> <thrift/protocol/TBinaryProtocol.h>)
 
-# assent_tests(FOLDER LABEL source...) makes one test program.
-function(assent_tests folder label)
+function(assent_test_program folder)
   list(TRANSFORM ARGN PREPEND ${folder}/)
   add_executable(${folder}-tests ${ARGN})
   target_link_libraries(${folder}-tests PRIVATE test_support)
   target_precompile_headers(${folder}-tests REUSE_FROM test_support)
+endfunction()
+
+# assent_tests(FOLDER LABEL source...) makes one test program, and runs each test in a process.
+function(assent_tests folder label)
+  assent_test_program(${folder} ${ARGN})
   gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})
 endfunction()
 
@@ -47,6 +51,17 @@ set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 add_dependencies(processes-tests assent assent-chaos fake_clock)
 set_source_files_properties(processes/faults_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FAKE_CLOCK="$<TARGET_FILE:fake_clock>")
+
+# These run a suite to a process, so that its tests share database servers.
+assent_test_program(sql
+  databases.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp setup_test.cpp shell_test.cpp
+  statement_test.cpp)
+target_link_libraries(sql-tests PRIVATE Assent::local_databases)
+add_dependencies(sql-tests assent)
+foreach(suite Statements Failures Isolation Recovery Setup Shell)
+  add_test(NAME Sql.${suite} COMMAND sql-tests --gtest_filter=*Sql${suite}*)
+  set_tests_properties(Sql.${suite} PROPERTIES LABELS threaded FAIL_REGULAR_EXPRESSION "Running 0 tests")
+endforeach()
 
 assent_tests(kit single-threaded resource_check_test.cpp)
 if(NOT ASSENT_SANITIZE)

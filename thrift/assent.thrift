@@ -41,6 +41,8 @@ enum ErrorKind {
   DENIED = 6
   /** The transaction may have committed. Never run it again; ask for its outcome. */
   UNKNOWN_OUTCOME = 7
+  /** Someone finished a part of the transaction by hand, the other way from the rest. */
+  HEURISTIC = 8
 }
 
 exception Failure {
@@ -154,9 +156,11 @@ service Store extends Peer {
 
   /**
    * Takes a lock until the transaction ends; enlist the store as a WRITER. Named locks are those of
-   * the coordinator's store "assent.locks".
+   * the coordinator's store "assent.locks". A lock that `guards_reads` alone may be let go as soon
+   * as the commit begins, and makes the store a READER.
    */
-  Grant lock(1: Work work, 2: Lock lock, 3: bool only_if_free) throws (1: Failure failure)
+  Grant lock(1: Work work, 2: Lock lock, 3: bool only_if_free, 4: bool guards_reads)
+      throws (1: Failure failure)
 
   /** Drops the transaction's work, unless the store has already voted on it. */
   oneway void abandon(1: string resource, 2: TxId tx)
@@ -176,7 +180,7 @@ enum Role {
 
 struct Enlistment {
   1: string resource
-  /** From the resource's replies, or zero for one that was given no work. */
+  /** From the resource's replies; zero for one given no work; a PREPARED deputy's receipt. */
   2: i64 branch
   3: Role role = Role.WRITER
 }
@@ -188,6 +192,8 @@ enum Outcome {
   ABORTED = 2
   /** Not settled yet. Ask again. */
   PENDING = 3
+  /** It was decided, and then someone finished a part of it the other way. */
+  HEURISTIC = 4
 }
 
 struct Verdict {
@@ -220,6 +226,12 @@ struct Attachment {
   10: list<Isolation> levels
   /** It guards other resources, so its COMMIT waits for all that do not hide the gap. */
   11: bool commits_last
+  /**
+   * It is one of any number of processes that work in a database which the server keeps. It speaks
+   * for the branches that are enlisted over this connection. When the connection closes it must drop
+   * them all, and the server finishes those that are prepared.
+   */
+  12: bool is_deputy
 }
 
 /** Any command may be repeated. */
@@ -248,6 +260,8 @@ enum Answer {
   YES = 1
   READ_ONLY = 2
   COMMITTED = 3
+  /** From a deputy that has lost its hold on the branch, and leaves the command to the server. */
+  HANDED_OVER = 4
 }
 
 struct Report {
@@ -255,6 +269,8 @@ struct Report {
   2: Answer answer
   /** With NO: passed on to the caller. */
   3: optional Failure cause
+  /** From a deputy: the number that the database knows the prepared branch by. */
+  4: optional i64 receipt
 }
 
 struct Blocker {
@@ -288,6 +304,16 @@ struct Rulings {
   2: bool is_urgent
 }
 
+/** A deputy's branch that has been open for a while. */
+struct Activity {
+  1: TxId tx
+  2: i64 born_us
+  /** The database's number for its connection. */
+  3: i64 connection
+  /** The ticket of a statement that has been running for a while, or zero. */
+  4: i64 statement
+}
+
 /**
  *   OPEN --> VOTING --> DECIDING --> COMMITTING --> (committed)
  *     |        |  \
@@ -304,6 +330,8 @@ enum Phase {
   COMMITTING = 4
   /** Prepared at a participant for a log that this coordinator does not have. */
   FOREIGN = 5
+  /** Finished, but the participants listed were made to go the other way. */
+  HEURISTIC = 6
 }
 
 struct TxSummary {
@@ -363,6 +391,20 @@ service Coordinator extends Store {
    */
   Rulings report_waits(1: string resource, 2: list<LockWait> waits)
       throws (1: Failure failure)
+
+  /**
+   * Fails unless the server keeps this very database under that name, and may finish what `role`
+   * prepares in it. Returns the prefix of the named locks that stand for the database.
+   */
+  string check_database(1: string resource, 2: string instance, 3: string role)
+      throws (1: Failure failure)
+
+  /** All of a deputy's older branches, for finding deadlocks. Repeat it at least every second. */
+  Rulings report_activity(1: string resource, 2: list<Activity> branches)
+      throws (1: Failure failure)
+
+  /** Drops the record of a heuristic outcome, once the damage has been mended. */
+  void forget(1: TxId tx) throws (1: Failure failure)
 
   /** Unfinished transactions in order of id, up to 10,000 a call. */
   list<TxSummary> transactions(1: TxId after) throws (1: Failure failure)

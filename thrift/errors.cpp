@@ -12,6 +12,8 @@ void raise(const Failure& failure) {
       throw DeadlockException{failure};
     case ErrorKind::timeout:
       throw TimeoutException{failure};
+    case ErrorKind::heuristic:
+      throw HeuristicOutcome{failure};
     case ErrorKind::invalid:
     case ErrorKind::denied:
     case ErrorKind::unknown_outcome:

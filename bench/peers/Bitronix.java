@@ -3,7 +3,6 @@ import bitronix.tm.TransactionManagerServices;
 import bitronix.tm.resource.ehcache.EhCacheXAResourceProducer;
 import bitronix.tm.resource.jdbc.PoolingDataSource;
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -20,7 +19,7 @@ import javax.transaction.xa.XAResource;
 import javax.transaction.xa.Xid;
 
 /**
- * The peer's side of assent-bench. With two PostgreSQL ports as arguments it runs `transfer`, and
+ * The peer's side of assent-bench. With two JDBC URLs as arguments it runs transfers, and
  * with none `commit`. Each input line "CLIENTS MILLISECONDS" is a round, answered by a line
  * "OPERATIONS PER_SECOND P50_US P99_US". The journal is forced, in batches, as by default.
  */
@@ -60,21 +59,10 @@ public class Bitronix {
     };
   }
 
-  static PoolingDataSource database(String port) throws SQLException {
-    String url = "jdbc:postgresql://127.0.0.1:" + port + "/postgres?user=bench&sslmode=disable";
-    try (Connection connection = DriverManager.getConnection(url)) {
-      for (String statement : List.of(
-          "create table accounts (id int primary key, balance bigint) with (fillfactor = 90)",
-          "insert into accounts select id, 0 from generate_series(0, " + (ROWS - 1) + ") id",
-          "vacuum analyze accounts",
-          "alter role bench set default_transaction_isolation = serializable",
-          "checkpoint")) {
-        connection.createStatement().execute(statement);
-      }
-    }
+  static PoolingDataSource database(String name, String url) {
     PoolingDataSource pool = new PoolingDataSource();
     pool.setClassName("org.postgresql.xa.PGXADataSource");
-    pool.setUniqueName("database-" + port);
+    pool.setUniqueName(name);
     pool.setMinPoolSize(MOST_CLIENTS);
     pool.setMaxPoolSize(MOST_CLIENTS);
     pool.setPreparedStatementCacheSize(8);
@@ -93,9 +81,9 @@ public class Bitronix {
     }
   }
 
-  static Work transfer(String[] ports) throws SQLException {
-    PoolingDataSource east = database(ports[0]);
-    PoolingDataSource west = database(ports[1]);
+  static Work transfer(String[] urls) {
+    PoolingDataSource east = database("east", urls[0]);
+    PoolingDataSource west = database("west", urls[1]);
     return client -> {
       add(east, -1);
       add(west, 1);
@@ -138,14 +126,14 @@ public class Bitronix {
         all.get((all.size() - 1) / 2) / 1e3, all.get((all.size() - 1) * 99 / 100) / 1e3);
   }
 
-  public static void main(String[] ports) throws Exception {
+  public static void main(String[] urls) throws Exception {
     // By default it stalls for most of a second at each rollover of a 2 MB journal, and rereads the
     // journal every minute, which takes a core from whichever side is being timed.
     TransactionManagerServices.getConfiguration()
         .setServerId("bench")
         .setMaxLogSizeInMb(512)
         .setBackgroundRecoveryIntervalSeconds(86_400);
-    Work work = ports.length == 0 ? commit() : transfer(ports);
+    Work work = urls.length == 0 ? commit() : transfer(urls);
     manager = TransactionManagerServices.getTransactionManager();
     ExecutorService threads = Executors.newFixedThreadPool(MOST_CLIENTS);
     try {

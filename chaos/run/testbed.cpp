@@ -10,6 +10,7 @@ namespace assent::chaos {
 namespace {
 
 using namespace std::chrono_literals;
+using local::Proxy;
 
 const std::array<std::string, 3> members{local::Cluster::coordinator, "east", "west"};
 

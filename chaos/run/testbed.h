@@ -9,8 +9,7 @@
 #include <vector>
 
 #include <assent/local/cluster.h>
-
-#include "proxy.h"
+#include <assent/local/proxy.h>
 
 namespace assent::chaos {
 
@@ -43,7 +42,7 @@ class Testbed {
   std::mt19937_64 random_;
   Disks disks_;
   local::Cluster cluster_;
-  std::map<std::string, Proxy> proxies_;
+  std::map<std::string, local::Proxy> proxies_;
   /// Those that now run on the file system that forgets.
   std::set<std::string> on_volatile_disks_;
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <stdexcept>
 
 #include <assent/sim/world.h>
 
@@ -87,6 +88,10 @@ std::unique_ptr<io::Listener> Machine::listen(const io::Address& address, Accept
 
 std::unique_ptr<io::Worker> Machine::start_worker(const std::string& /*name*/) {
   return std::make_unique<SimulatedWorker>(world_, *this);
+}
+
+std::unique_ptr<io::Watch> Machine::watch(int /*socket*/) {
+  throw std::logic_error{"a simulated machine has no real sockets"};
 }
 
 Duration World::about(Duration typical) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include <assent/server.h>
 #include <assent/store_server.h>
@@ -25,8 +26,10 @@ struct ServeOptions {
 int serve(const ServeOptions& options);
 int store(StoreServerOptions options);
 /// With no script, reads standard input.
-int shell(const ToolOptions& options, const std::filesystem::path& script);
+int shell(const ToolOptions& options, const std::filesystem::path& script,
+          const std::vector<sql::Source>& databases);
 int list_transactions(const ToolOptions& options);
+int forget_transaction(const ToolOptions& options, const std::string& id);
 int demo();
 
 }  // namespace assent::cli

@@ -67,8 +67,13 @@ struct Interpreter::Command {
   Answer (Interpreter::*run)(Arguments);
 };
 
+Interpreter::Interpreter(Client& client, const std::vector<sql::Source>& databases)
+    : client_{client} {
+  for (const sql::Source& source : databases) databases_.try_emplace(source.name, client, source);
+}
+
 std::span<const Interpreter::Command> Interpreter::commands() {
-  static constexpr std::array<Command, 10> table{{
+  static constexpr std::array<Command, 12> table{{
       {"begin", "[LEVEL] [--timeout 5s] [--lock-timeout 1s]", "start a transaction", 0, 5,
        &Interpreter::begin},
       {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
@@ -79,6 +84,10 @@ std::span<const Interpreter::Command> Interpreter::commands() {
       {"add", "STORE KEY N", "add to a number; a missing key is 0", 3, 3, &Interpreter::add},
       {"scan", "STORE FROM TO", "read a range, TO excluded; '' is no bound", 3, 3,
        &Interpreter::scan},
+      {"sql", "DATABASE STATEMENT", "run the rest of the line, as it is typed", 2, 2,
+       &Interpreter::run_sql},
+      {"declare", "DATABASE read|write [KEY...]", "lock less than the whole database", 2, SIZE_MAX,
+       &Interpreter::declare},
       {"hold", "NAME [shared|update|exclusive]", "lock a name until the transaction ends", 1, 2,
        &Interpreter::hold},
       {"outcome", "ID", "ask how a transaction ended", 1, 1, &Interpreter::outcome},
@@ -99,9 +108,10 @@ std::string Interpreter::help() {
 
 std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
   try {
-    std::vector<std::string> words = value_or_raise(split_words(line));
-    if (words.empty()) return std::nullopt;
-    return dispatch(std::move(words));
+    const std::vector<std::string> start = value_or_raise(split_words(line, 1));
+    if (start.empty()) return std::nullopt;
+    const bool is_sql = absl::AsciiStrToLower(start.front()) == "sql";
+    return dispatch(value_or_raise(is_sql ? split_words(line, 2) : split_words(line)));
   } catch (const Error& error) {
     if (tx_) failure_ = error.what();
     tx_.reset();
@@ -130,11 +140,23 @@ void Interpreter::check_not_failed() const {
 }
 
 template <class Operation>
-Answer Interpreter::on_store(const std::string& name, Operation operation) {
+Answer Interpreter::in_transaction(Operation operation) {
   check_not_failed();
-  const Store store{client_, name};
-  if (tx_) return operation(store, *tx_);
-  return client_.atomically([&](Transaction& tx) { return operation(store, tx); }, {.retries = 0});
+  return tx_ ? operation(*tx_) : client_.atomically(operation, {.retries = 0});
+}
+
+template <class Operation>
+Answer Interpreter::on_store(const std::string& name, Operation operation) {
+  return in_transaction([&](Transaction& tx) { return operation(Store{client_, name}, tx); });
+}
+
+const sql::Database& Interpreter::database(const std::string& name) const {
+  const auto found = databases_.find(name);
+  if (found != databases_.end()) return found->second;
+  refuse(
+      "this shell has no database named {}; give both it and the server --postgres NAME=URL or "
+      "--mariadb NAME=URL",
+      text::quoted(name));
 }
 
 Answer Interpreter::begin(Arguments arguments) {
@@ -210,6 +232,22 @@ Answer Interpreter::scan(Arguments arguments) {
   return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
     return store.scan(tx, arguments[1], arguments[2]);
   });
+}
+
+Answer Interpreter::run_sql(Arguments arguments) {
+  return in_transaction(
+      [&](Transaction& tx) -> Answer { return database(arguments[0]).execute(tx, arguments[1]); });
+}
+
+Answer Interpreter::declare(Arguments arguments) {
+  check_not_failed();
+  const auto intent = parse_enum<sql::Intent>(arguments[1]);
+  if (!intent)
+    refuse("declare takes read or write after the database, not {}", text::quoted(arguments[1]));
+  if (!tx_) refuse("declare lasts until the transaction ends, so it needs begin first");
+  database(arguments[0])
+      .declare(*tx_, *intent, std::vector<std::string>{arguments.begin() + 2, arguments.end()});
+  return {};
 }
 
 Answer Interpreter::hold(Arguments arguments) {

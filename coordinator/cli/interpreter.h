@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -7,17 +8,18 @@
 #include <variant>
 #include <vector>
 
+#include <assent/sql/database.h>
 #include <assent/store.h>
 
 namespace assent::cli {
 
 /// What a command says when it succeeds.
-using Answer = std::variant<Nothing, Store::Value, Store::Rows, Outcome>;
+using Answer = std::variant<Nothing, Store::Value, Store::Rows, sql::Rows, Outcome>;
 
 /// The shell's commands, and the transaction that is open between them.
 class Interpreter {
  public:
-  explicit Interpreter(Client& client) : client_{client} {}
+  Interpreter(Client& client, const std::vector<sql::Source>& databases);
 
   /// Nothing, for a line with no command on it.
   std::optional<Result<Answer>> run(std::string_view line);
@@ -35,6 +37,10 @@ class Interpreter {
   Answer dispatch(std::vector<std::string> words);
   void check_not_failed() const;
 
+  const sql::Database& database(const std::string& name) const;
+
+  template <class Operation>
+  Answer in_transaction(Operation operation);
   template <class Operation>
   Answer on_store(const std::string& name, Operation operation);
 
@@ -46,10 +52,13 @@ class Interpreter {
   Answer remove(Arguments arguments);
   Answer add(Arguments arguments);
   Answer scan(Arguments arguments);
+  Answer run_sql(Arguments arguments);
+  Answer declare(Arguments arguments);
   Answer hold(Arguments arguments);
   Answer outcome(Arguments arguments);
 
   Client& client_;
+  std::map<std::string, sql::Database> databases_;
   std::optional<Transaction> tx_;
   /// What ended the transaction that the user has not yet closed.
   std::optional<std::string> failure_;

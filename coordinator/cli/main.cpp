@@ -7,6 +7,7 @@
 #include <assent/text.h>
 
 #include "commands.h"
+#include "database_flags.h"
 
 namespace assent::cli {
 namespace {
@@ -56,6 +57,17 @@ void add_server_flags(CLI::App& app, std::string& listen, std::size_t& max_open,
       ->default_str("info");
 }
 
+void add_databases(CLI::App& app, std::vector<sql::Source>& databases) {
+  for (const DatabaseFlag& flag : database_flags) {
+    const auto add = [&databases, &flag](const std::vector<std::string>& values) {
+      for (const std::string& value : values) flag.add(value, databases);
+    };
+    app.add_option_function<std::vector<std::string>>(flag.name, add, flag.help)
+        ->type_name("NAME=URL")
+        ->allow_extra_args(false);
+  }
+}
+
 void add_tool_flags(CLI::App& app, ToolOptions& options) {
   add_coordinator(app, options.coordinator);
   add_token_file(app, options.client.token_file);
@@ -68,6 +80,11 @@ CLI::App& add_serve(CLI::App& parent, ServeOptions& options) {
   app.add_option("--data", options.data, "The data directory")->type_name("DIR");
   app.add_option("--http", options.http, "Where to serve /healthz")->type_name("HOST:PORT");
   app.add_option("--store", server.stores, "Host another store on the coordinator's log")
+      ->type_name("NAME")
+      ->default_str("");
+  add_databases(app, server.databases);
+  app.add_option("--replace", server.replaced,
+                 "Let a database take the name of one that is gone for good")
       ->type_name("NAME")
       ->default_str("");
   add_duration(app, "--vote-timeout", server.vote_timeout, "How long a participant has to vote");
@@ -104,6 +121,8 @@ int run(int argc, char** argv) {
   StoreServerOptions store_options;
   ToolOptions tool_options;
   std::filesystem::path script;
+  std::vector<sql::Source> databases;
+  std::string tx_id;
   const CLI::App& demo_app =
       *app.add_subcommand("demo", "Run transfers across two stores, kill everything, and audit");
   const CLI::App& serve_app = add_serve(app, serve_options);
@@ -114,11 +133,19 @@ int run(int argc, char** argv) {
       ->type_name("FILE")
       ->default_str("");
   add_tool_flags(shell_app, tool_options);
+  add_databases(shell_app, databases);
   CLI::App& tx_app = *app.add_subcommand("tx", "Look at transactions")->require_subcommand(1);
   CLI::App& list_app = *tx_app.add_subcommand("list", "List unfinished transactions");
   add_tool_flags(list_app, tool_options);
+  CLI::App& forget_app = *tx_app.add_subcommand("forget", "Drop the record of a heuristic outcome");
+  forget_app.add_option("id", tx_id)->type_name("ID")->required();
+  add_tool_flags(forget_app, tool_options);
   app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App* command, const CLI::Error& error) {
+    return without_urls(CLI::FailureMessage::simple(command, error));
+  });
   CLI11_PARSE(app, argc, argv);
+  hide_urls({argv, static_cast<std::size_t>(argc)});
 
   if (serve_app) return serve(serve_options);
   if (store_app) return store(store_options);
@@ -126,8 +153,9 @@ int run(int argc, char** argv) {
   // The tools report failures themselves, as answers.
   logging::set_level(logging::Level::error);
   if (demo_app) return demo();
-  if (shell_app) return shell(tool_options, script);
+  if (shell_app) return shell(tool_options, script, databases);
   if (list_app) return list_transactions(tool_options);
+  if (forget_app) return forget_transaction(tool_options, tx_id);
   std::fputs(app.help().c_str(), stderr);
   return EXIT_FAILURE;
 }

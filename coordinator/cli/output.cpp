@@ -26,6 +26,38 @@ json::value from_bytes(const std::string& bytes) {
   return json::object{{"base64", absl::Base64Escape(bytes)}};
 }
 
+std::string count_of_rows(std::uint64_t count) {
+  return fmt::format("({} {})", count, count == 1 ? "row" : "rows");
+}
+
+std::string table_as_text(const sql::Rows& rows) {
+  if (rows.columns().empty()) return "ok " + count_of_rows(rows.affected());
+  std::string text;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t column = 0; column < rows.columns().size(); ++column) {
+      const auto cell = rows.get<sql::Rows::Cell>(row, column);
+      text += (column == 0 ? "" : " ") + (cell ? quote_word(*cell) : "(null)");
+    }
+    text += '\n';
+  }
+  return text + count_of_rows(rows.size());
+}
+
+void add_table(const sql::Rows& rows, json::object& object) {
+  json::array list;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    json::array& cells = list.emplace_back(json::array{}).as_array();
+    for (std::size_t column = 0; column < rows.columns().size(); ++column) {
+      const auto cell = rows.get<sql::Rows::Cell>(row, column);
+      cells.push_back(cell ? from_bytes(*cell) : json::value{});
+    }
+  }
+  object["rows"] = std::move(list);
+  json::array& columns = object["columns"].emplace_array();
+  for (const std::string& column : rows.columns()) columns.push_back(from_bytes(column));
+  object["affected"] = rows.affected();
+}
+
 }  // namespace
 
 std::string as_text(const Answer& answer) {
@@ -36,8 +68,9 @@ std::string as_text(const Answer& answer) {
     std::string text;
     for (const Row& row : *rows)
       text += fmt::format("{} {}\n", quote_word(row.key), quote_word(row.value));
-    return text + fmt::format("({} {})", rows->size(), rows->size() == 1 ? "row" : "rows");
+    return text + count_of_rows(rows->size());
   }
+  if (const auto* table = std::get_if<sql::Rows>(&answer)) return table_as_text(*table);
   return "ok";
 }
 
@@ -70,6 +103,8 @@ std::string as_json(const Result<Answer>& answer) {
     object["value"] = *value ? from_bytes(**value) : json::value{};
   } else if (const auto* outcome = std::get_if<Outcome>(&*answer)) {
     object["outcome"] = name_of(*outcome);
+  } else if (const auto* table = std::get_if<sql::Rows>(&*answer)) {
+    add_table(*table, object);
   } else if (const auto* rows = std::get_if<Store::Rows>(&*answer)) {
     json::array& list = object["rows"].emplace_array();
     for (const Row& row : *rows)

@@ -10,6 +10,7 @@
 #include <assent/text.h>
 
 #include "commands.h"
+#include "database_flags.h"
 #include "output.h"
 
 namespace assent::cli {
@@ -60,16 +61,18 @@ class Terminal {
 
 class Shell {
  public:
-  explicit Shell(const ToolOptions& options)
-      : client_{options.coordinator, options.client}, json_{options.json} {}
+  Shell(const ToolOptions& options, const std::vector<sql::Source>& databases)
+      : client_{options.coordinator, options.client},
+        interpreter_{client_, databases},
+        json_{options.json} {}
 
   int run_file(const std::filesystem::path& path) {
     std::ifstream file;
     if (path != "-") file.open(path, std::ios::binary);
     std::istream& in = path == "-" ? std::cin : file;
     if (!in)
-      raise(fail(ErrorKind::invalid, "cannot open {}: {}", text::quoted(path.string()),
-                 std::strerror(errno)));
+      raise(fail(ErrorKind::invalid, "cannot open {}: {}",
+                 text::quoted(without_urls(path.string())), std::strerror(errno)));
     std::size_t number = 0;
     while (const auto line = read_line(in)) {
       const Step step = run(*line, fmt::format("line {}: ", ++number));
@@ -120,15 +123,16 @@ class Shell {
   }
 
   Client client_;
-  Interpreter interpreter_{client_};
+  Interpreter interpreter_;
   bool json_;
 };
 
 }  // namespace
 
-int shell(const ToolOptions& options, const std::filesystem::path& script) {
+int shell(const ToolOptions& options, const std::filesystem::path& script,
+          const std::vector<sql::Source>& databases) {
   std::ios::sync_with_stdio(false);
-  Shell shell{options};
+  Shell shell{options, databases};
   return script.empty() ? shell.run_standard_input() : shell.run_file(script);
 }
 

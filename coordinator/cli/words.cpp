@@ -1,5 +1,7 @@
 #include "words.h"
 
+#include <utility>
+
 #include <assent/text.h>
 
 namespace assent::cli {
@@ -46,7 +48,7 @@ Result<std::string> read_word(std::string_view& line) {
 
 }  // namespace
 
-Result<std::vector<std::string>> split_words(std::string_view line) {
+Result<std::vector<std::string>> split_words(std::string_view line, std::size_t most) {
   if (line.find('\0') != std::string_view::npos) {
     return Failure{ErrorKind::invalid,
                    "the line has a zero byte; save the script as UTF-8, not UTF-16"};
@@ -59,7 +61,8 @@ Result<std::vector<std::string>> split_words(std::string_view line) {
   while (true) {
     line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
     if (line.empty() || line.front() == '#') return words;
-    Result<std::string> word = read_word(line);
+    Result<std::string> word =
+        words.size() < most ? read_word(line) : std::string{std::exchange(line, {})};
     if (!word) return word.failure();
     words.push_back(std::move(*word));
   }

@@ -1,3 +1,4 @@
 assent_library(commit
-  clients.cpp coordinator.cpp directory.cpp ledger.cpp mailbox.cpp participants.cpp protocol.cpp)
+  clients.cpp coordinator.cpp desk.cpp directory.cpp heuristics.cpp ledger.cpp mailbox.cpp
+  participants.cpp protocol.cpp)
 target_link_libraries(assent_commit PUBLIC Assent::deadlock Assent::wal absl::inlined_vector)

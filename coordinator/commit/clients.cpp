@@ -15,7 +15,7 @@ constexpr std::size_t most_names_listed = 50'000;
 /// Why a service is too late to take part.
 Failure too_late(const rpc::Verdict& verdict) {
   if (verdict.outcome == Outcome::aborted) return verdict.cause.value_or(Failure{});
-  if (verdict.outcome == Outcome::unknown)
+  if (verdict.outcome == Outcome::unknown || verdict.outcome == Outcome::heuristic)
     return {ErrorKind::invalid, verdict.cause.value_or(Failure{}).message};
   return {ErrorKind::invalid, "its commit has already begun"};
 }
@@ -91,7 +91,7 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
 }
 
 void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::Verdict> done) {
-  Transaction* const tx = find(call.tx);
+  Transaction* const tx = find_or_inquire(call.tx, call.writers);
   if (tx != nullptr && tx->protocol.phase() != Phase::open) {
     tx->callers.push_back(std::move(done));
     return carry_out(*tx, {});
@@ -118,8 +118,9 @@ void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::V
 
 void Coordinator::handle(SessionId /*from*/, const rpc::AskOutcome& call,
                          Callback<rpc::Verdict> done) {
-  Transaction* const tx = find(call.tx);
-  if (tx == nullptr || !call.wait) return done(verdict_of(call.tx));
+  const bool is_old = find(call.tx) == nullptr;
+  Transaction* const tx = find_or_inquire(call.tx);
+  if (tx == nullptr || !(call.wait || is_old)) return done(verdict_of(call.tx));
   tx->callers.push_back(std::move(done));
   carry_out(*tx, {});
 }
@@ -170,6 +171,9 @@ void Coordinator::handle(SessionId /*from*/, const rpc::ListTransactions& call,
                          Callback<std::vector<TxSummary>> done) {
   std::vector<TxId> ids = ids_in_progress();
   for (const auto& [id, foreign] : foreign_) ids.push_back(id);
+  for (const auto& [id, resources] : heuristics_.all()) {
+    if (find(id) == nullptr) ids.push_back(id);
+  }
   std::erase_if(ids, [&](const TxId& id) { return call.after && id <= *call.after; });
   const std::size_t count = std::min(ids.size(), most_listed);
   std::ranges::partial_sort(ids, ids.begin() + static_cast<std::ptrdiff_t>(count));
@@ -181,10 +185,19 @@ void Coordinator::handle(SessionId /*from*/, const rpc::ListTransactions& call,
   done(std::move(page));
 }
 
+void Coordinator::handle(SessionId /*from*/, const rpc::Forget& call, Callback<> done) {
+  if (!heuristics_.forget(call.tx))
+    return done(
+        fail(ErrorKind::invalid, "transaction {} has no heuristic outcome to forget", call.tx));
+  log_.force([done = std::move(done)]() mutable { done({}); });
+}
+
 TxSummary Coordinator::summarize(const TxId& id) {
   const auto age = [&](Instant since) {
     return std::chrono::floor<rpc::milliseconds>(loop_.now() - since);
   };
+  if (const auto damage = heuristics_.all().find(id); damage != heuristics_.all().end())
+    return {id, Phase::heuristic, age(damage->second.noticed), damage->second.resources};
   const Transaction* const tx = find(id);
   if (tx == nullptr) {
     const Foreign& foreign = foreign_.at(id);
@@ -232,7 +245,7 @@ void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc:
     // Only a resource's own host can vouch for its vote.
     const Result<Directory::Entry*> entry =
         enlistment.role == rpc::Role::prepared ? directory_.find_attached(enlistment.resource, from)
-                                               : directory_.find(enlistment.resource);
+                                               : directory_.find(enlistment.resource, from);
     const Result<> fits =
         entry ? rpc::check_level(tx.isolation, enlistment.resource, (*entry)->stored.levels)
               : entry.failure();

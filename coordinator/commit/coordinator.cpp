@@ -16,8 +16,10 @@ constexpr std::string_view decision_topic = "d";
 struct Decision {
   TxId tx;
   std::vector<std::string> participants;
+  /// One for each participant that is a database, in order.
+  std::vector<BranchId> receipts;
 };
-BOOST_DESCRIBE_STRUCT(Decision, (), (tx, participants))
+BOOST_DESCRIBE_STRUCT(Decision, (), (tx, participants, receipts))
 
 /// Such as `"east", "west"`.
 std::string awaited_names(const Protocol& protocol) {
@@ -41,6 +43,7 @@ Coordinator::Coordinator(io::Loop& loop, wal::Log& log, const Settings& settings
       log_{log},
       settings_{settings},
       ledger_{loop, log, settings.outcome_retention},
+      heuristics_{loop, log},
       directory_{loop, log, [this](Directory::Entry& entry) { on_absent(entry); }} {
   recover();
 }
@@ -48,21 +51,18 @@ Coordinator::Coordinator(io::Loop& loop, wal::Log& log, const Settings& settings
 void Coordinator::recover() {
   for (const wal::Record& record : log_.take_recovered(decision_topic)) {
     const auto decision = wal::read_stored<Decision>(record.body);
-    std::vector<Participant*> prepared;
-    prepared.reserve(decision.participants.size());
+    Transaction& tx = take_up(decision.tx);
+    tx.decision = record.id;
+    Effects effects;
+    auto receipt = decision.receipts.begin();
     for (const std::string& name : decision.participants) {
       const Result<Directory::Entry*> entry = directory_.find(name);
-      wal::check_stored(static_cast<bool>(entry),
+      wal::check_stored(entry && (!(*entry)->is_keeper || receipt != decision.receipts.end()),
                         "a decision names a resource that never attached");
-      prepared.push_back(*entry);
+      tx.protocol.enlist(**entry, (*entry)->is_keeper ? *receipt++ : BranchId::none,
+                         rpc::Role::prepared, effects);
     }
-
-    Transaction& tx = add(decision.tx, loop_.now());
-    tx.decision = record.id;
-    tx.deadline = tx.arrived + settings_.vote_timeout;
-    tx.timer.at(tx.deadline);
-    Effects effects;
-    tx.protocol.resume(prepared, effects);
+    tx.protocol.resume(effects);
     carry_out(tx, effects);
   }
   if (!transactions_.empty())
@@ -92,6 +92,14 @@ Coordinator::Transaction* Coordinator::find(const TxId& id) {
 
 Coordinator::Transaction& Coordinator::add(const TxId& id, Instant now) {
   return *(transactions_[id] = std::make_unique<Transaction>(*this, id, now));
+}
+
+/// A transaction of an earlier run.
+Coordinator::Transaction& Coordinator::take_up(const TxId& id) {
+  Transaction& tx = add(id, loop_.now());
+  tx.deadline = tx.arrived + settings_.vote_timeout;
+  tx.timer.at(tx.deadline);
+  return tx;
 }
 
 std::vector<TxId> Coordinator::ids_in_progress() const {
@@ -126,8 +134,10 @@ void Coordinator::force_decision(Transaction& tx) {
   Decision decision{tx.id};
   decision.participants.reserve(tx.protocol.parties().size());
   for (const Protocol::Party& party : tx.protocol.parties()) {
-    if (party.standing == Protocol::Standing::prepared)
-      decision.participants.push_back(party.who->name);
+    if (party.standing != Protocol::Standing::prepared) continue;
+    decision.participants.push_back(party.who->name);
+    if (party.who->is_keeper || party.who->keeper != nullptr)
+      decision.receipts.push_back(party.branch);
   }
   tx.decision = log_.append(decision_topic, rpc::encode(decision));
   log_.force([this, &tx] {
@@ -167,7 +177,8 @@ void Coordinator::on_timer(Transaction& tx) {
   carry_out(tx, {});
 }
 
-rpc::Verdict Coordinator::verdict_of(const Transaction& tx) {
+rpc::Verdict Coordinator::verdict_of(const Transaction& tx) const {
+  if (const auto damage = heuristics_.verdict_of(tx.id)) return *damage;
   if (tx.protocol.verdict().outcome != Outcome::pending) return tx.protocol.verdict();
   if (tx.protocol.phase() != Phase::delegated) {
     return {Outcome::pending, Failure{ErrorKind::unavailable, "it is still in progress"}};
@@ -180,6 +191,7 @@ rpc::Verdict Coordinator::verdict_of(const Transaction& tx) {
 rpc::Verdict Coordinator::verdict_of(const TxId& id,
                                      const std::optional<std::vector<std::string>>& writers) {
   if (const Transaction* const tx = find(id)) return verdict_of(*tx);
+  if (const auto damage = heuristics_.verdict_of(id)) return *damage;
   const auto verdict = [](Outcome outcome, ErrorKind kind, std::string why) {
     return rpc::Verdict{outcome, Failure{kind, std::move(why)}};
   };
@@ -206,8 +218,37 @@ rpc::Verdict Coordinator::verdict_of(const TxId& id,
                                "coordinator restarted",
                                unheard->name));
   }
+  if (!keepers_to_ask(id, writers).empty())
+    return verdict(Outcome::pending, ErrorKind::unavailable, "the coordinator has restarted");
   return verdict(Outcome::aborted, ErrorKind::unavailable,
                  "its owner's connection to the coordinator closed");
+}
+
+/// The databases in which a transaction of an earlier run may have committed alone, unknown to the
+/// ledger. Stores tell of such commits unasked, and must be heard first.
+std::vector<Participant*> Coordinator::keepers_to_ask(
+    const TxId& id, const std::optional<std::vector<std::string>>& writers) {
+  if (id.epoch >= ledger_.epoch() || ledger_.find(id) != Ledger::Entry::blank ||
+      directory_.unsettled_in(id.epoch, writers) != nullptr) {
+    return {};
+  }
+  return directory_.kept_in(id.epoch, writers);
+}
+
+Coordinator::Transaction* Coordinator::find_or_inquire(
+    const TxId& id, const std::optional<std::vector<std::string>>& writers) {
+  if (Transaction* const tx = find(id)) return tx;
+  const std::vector<Participant*> keepers = keepers_to_ask(id, writers);
+  const auto is_there = [](const Participant* who) {
+    return who->presence == Participant::Presence::attached;
+  };
+  if (keepers.empty() || !std::ranges::all_of(keepers, is_there) || !check_room()) return nullptr;
+
+  Transaction& tx = take_up(id);
+  Effects effects;
+  tx.protocol.inquire(keepers, effects);
+  carry_out(tx, effects);
+  return &tx;
 }
 
 }  // namespace assent::commit

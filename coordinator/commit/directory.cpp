@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <assent/commit/directory.h>
 #include <assent/limits.h>
 #include <assent/logging.h>
@@ -14,10 +16,22 @@ constexpr std::chrono::seconds grace_period{1};
 constexpr std::size_t most_unfetched = 4 * limits::open_transactions;
 constexpr std::size_t most_names_suggested = 10;
 
+bool may_be_alone(const std::string& name, const std::optional<std::vector<std::string>>& writers) {
+  return !writers || *writers == std::vector{name};
+}
+
 }  // namespace
 
+Failure no_such_database(const std::string& name) {
+  const std::string shown = text::printable(name);
+  return fail(ErrorKind::invalid,
+              "the server has no database named \"{0}\", so it could not finish branches there; "
+              "start it with --postgres {0}=URL or --mariadb {0}=URL",
+              shown);
+}
+
 Directory::Entry::Entry(Directory& directory, std::string name)
-    : Participant{std::move(name), directory.entries_.size()},
+    : Participant{std::move(name), ++directory.last_number_},
       mailbox{directory.loop_},
       grace{directory.loop_, [this, &directory] {
               presence = Presence::absent;
@@ -28,6 +42,7 @@ void Directory::Entry::adopt(Stored record) {
   stored = std::move(record);
   hides_gap = stored.hides_gap;
   commits_last = stored.commits_last;
+  is_keeper = stored.kept_from.has_value();
 }
 
 Directory::Directory(io::Loop& loop, wal::Log& log, std::function<void(Entry&)> on_absent)
@@ -53,15 +68,27 @@ Result<Directory::Entry*> Directory::find(const std::string& name) {
               known);
 }
 
+Result<Directory::Entry*> Directory::find(const std::string& name, SessionId from) {
+  Result<Entry*> entry = find(name);
+  if (!entry || !(*entry)->is_keeper) return entry;
+  if (Entry* const deputy = find_deputy(name, from)) return deputy;
+  return fail(ErrorKind::invalid, "\"{}\" is a database, which is enlisted by running SQL in it",
+              name);
+}
+
 Result<Directory::Entry*> Directory::find_attached(const std::string& name, SessionId session) {
   const auto found = entries_.find(name);
   if (found != entries_.end() && found->second.session == session) return &found->second;
+  Entry* const deputy = find_deputy(name, session);
+  if (deputy != nullptr && deputy->session) return deputy;
   return fail(ErrorKind::unavailable, "{} is not attached on this connection", text::quoted(name));
 }
 
 std::vector<Directory::Entry*> Directory::attached_by(SessionId session) {
   std::vector<Entry*> attached = all();
   std::erase_if(attached, [&](const Entry* entry) { return entry->session != session; });
+  for (auto [deputy, end] = deputies_.equal_range(session); deputy != end; ++deputy)
+    attached.push_back(&deputy->second);
   return attached;
 }
 
@@ -75,10 +102,67 @@ std::vector<Directory::Entry*> Directory::all() {
 const Directory::Entry* Directory::unsettled_in(
     Epoch epoch, const std::optional<std::vector<std::string>>& writers) const {
   for (const auto& [name, entry] : entries_) {
-    if (entry.stored.unsettled == epoch && (!writers || *writers == std::vector{name}))
-      return &entry;
+    if (entry.stored.unsettled == epoch && may_be_alone(name, writers)) return &entry;
   }
   return nullptr;
+}
+
+std::vector<Participant*> Directory::kept_in(
+    Epoch epoch, const std::optional<std::vector<std::string>>& writers) {
+  std::vector<Participant*> keepers;
+  for (auto& [name, entry] : entries_) {
+    const bool was_kept =
+        entry.is_keeper && entry.stored.kept_from <= epoch && epoch <= entry.stored.kept_to;
+    if (was_kept && may_be_alone(name, writers)) keepers.push_back(&entry);
+  }
+  return keepers;
+}
+
+Result<Directory::Entry*> Directory::keep(const std::string& name, Keeper& keeper, Epoch epoch) {
+  if (const Result<> valid = rpc::check_name(name); !valid) return valid.failure();
+  const auto known = entries_.find(name);
+  if (known != entries_.end() && (!known->second.is_keeper || known->second.executor != nullptr))
+    return fail(ErrorKind::invalid, "\"{}\" already names another resource; use another name",
+                name);
+
+  Entry& entry = add(name);
+  entry.presence = Presence::attached;
+  entry.grace.cancel();
+  entry.executor = &keeper;
+  entry.adopt({.identity = entry.stored.identity,
+               .levels = {all_levels.begin(), all_levels.end()},
+               .kept_from = entry.stored.kept_from.value_or(epoch),
+               .kept_to = epoch});
+  store(entry);
+  return &entry;
+}
+
+void Directory::set_identity(Entry& entry, std::int64_t identity) {
+  entry.stored.identity = identity;
+  store(entry);
+}
+
+Result<> Directory::add_deputy(SessionId session, const std::string& name) {
+  const auto kept = entries_.find(name);
+  if (kept == entries_.end() || kept->second.executor == nullptr) return no_such_database(name);
+  if (find_deputy(name, session) != nullptr)
+    return fail(ErrorKind::unavailable, "\"{}\" already has a deputy on this connection", name);
+
+  Entry& deputy = deputies_
+                      .emplace(std::piecewise_construct, std::tuple{session},
+                               std::forward_as_tuple(*this, name))
+                      ->second;
+  deputy.presence = Presence::attached;
+  deputy.may_decide = true;
+  deputy.keeper = &kept->second;
+  deputy.session = session;
+  deputy.stored.levels = kept->second.stored.levels;
+  return {};
+}
+
+void Directory::remove_deputy(Entry& deputy) {
+  const auto is_it = [&](const auto& other) { return &other.second == &deputy; };
+  deputies_.erase(std::ranges::find_if(deputies_, is_it));
 }
 
 Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& attachment) const {
@@ -87,6 +171,8 @@ Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& a
   if (found == entries_.end()) return {};
 
   const Entry& entry = found->second;
+  if (entry.is_keeper)
+    return fail(ErrorKind::invalid, "\"{}\" names a database; use another name", entry.name);
   // The same run on a newer connection has given the old one up, whether or not that shows yet.
   if (entry.session && (entry.instance != attachment.instance || session < *entry.session)) {
     return fail(ErrorKind::invalid,
@@ -140,6 +226,7 @@ void Directory::mark_settled(Entry& entry) {
 
 void Directory::send(Participant& to, const rpc::Command& command) {
   auto& entry = static_cast<Entry&>(to);
+  if (entry.executor != nullptr) return entry.executor->execute(command);
   if (entry.mailbox.size() >= most_unfetched) detach(entry, "it stopped polling");
   if (entry.presence == Presence::attached) entry.mailbox.add(command);
 }
@@ -153,6 +240,13 @@ void Directory::locate(const std::string& name, Callback<std::string> done) {
   search->name = name;
   search->done = std::move(done);
   search->give_up.emplace(loop_, [this, search] { end_search(search); }).after(grace_period);
+}
+
+Directory::Entry* Directory::find_deputy(const std::string& name, SessionId session) {
+  for (auto [deputy, end] = deputies_.equal_range(session); deputy != end; ++deputy) {
+    if (deputy->second.name == name) return &deputy->second;
+  }
+  return nullptr;
 }
 
 Directory::Entry& Directory::add(const std::string& name) {

@@ -12,6 +12,7 @@ using rpc::Answer;
 
 void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> done) {
   const rpc::Attachment& attachment = call.attachment;
+  if (attachment.is_deputy) return done(directory_.add_deputy(from, attachment.resource));
   const Result<> allowed = directory_.check_may_attach(from, attachment);
   if (!allowed) return done(allowed);
 
@@ -21,18 +22,10 @@ void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> don
   deadlocks_.forget(entry.name);
   for (const TxId& id : attachment.committed) on_one_phase_commit(entry, id);
 
-  for (auto foreign = foreign_.begin(); foreign != foreign_.end();) {
-    foreign->second.participants.erase(entry.name);
-    foreign = foreign->second.participants.empty() ? foreign_.erase(foreign) : std::next(foreign);
-  }
+  clear_foreign(entry.name);
   for (const TxId& id : attachment.prepared) resolve_in_doubt(entry, id);
 
-  for (const TxId& id : ids_in_progress()) {
-    Effects effects;
-    Transaction& tx = *find(id);
-    tx.protocol.on_attached(entry, effects);
-    carry_out(tx, effects);
-  }
+  tell_all(&Protocol::on_attached, entry);
 }
 
 void Coordinator::handle(SessionId from, const rpc::Poll& call, Mailbox::Reply done) {
@@ -50,11 +43,22 @@ void Coordinator::handle(SessionId from, const rpc::SendReports& call) {
 void Coordinator::handle(SessionId from, rpc::ReportWaits call, Callback<rpc::Rulings> done) {
   const Result<Directory::Entry*> entry = directory_.find_attached(call.resource, from);
   if (!entry) return done(entry.failure());
-  const auto is_past_waiting = [this](const TxId& id) {
-    const Transaction* const tx = find(id);
-    return tx == nullptr ? aborts_.find(id) != nullptr : tx->protocol.phase() != Phase::open;
-  };
-  done(deadlocks_.on_report(call.resource, std::move(call.waits), loop_.now(), is_past_waiting));
+  done(rule_on(call.resource, std::move(call.waits)));
+}
+
+rpc::Rulings Coordinator::rule_on(const std::string& resource, std::vector<LockWait> waits) {
+  return deadlocks_.on_report(resource, std::move(waits), loop_.now(),
+                              [this](const TxId& id) { return is_past_waiting(id); });
+}
+
+/// Once its commit has begun, it can wait only in a database, for a deferred constraint or trigger.
+bool Coordinator::is_past_waiting(const TxId& id) {
+  const Transaction* const tx = find(id);
+  if (tx == nullptr) return aborts_.find(id) != nullptr;
+  return tx->protocol.phase() != Phase::open &&
+         std::ranges::none_of(tx->protocol.parties(), [](const Protocol::Party& party) {
+           return party.who->keeper != nullptr && party.standing == Protocol::Standing::asked;
+         });
 }
 
 void Coordinator::detach_all() {
@@ -65,15 +69,28 @@ void Coordinator::detach_all() {
 
 void Coordinator::detach(Directory::Entry& entry, const std::string& why) {
   directory_.detach(entry, why);
+  if (entry.keeper != nullptr) return dismiss(entry);
   deadlocks_.forget(entry.name);
   if (!has_delegated_to(entry)) directory_.mark_settled(entry);
 }
 
+/// A deputy never comes back as itself.
+void Coordinator::dismiss(Directory::Entry& deputy) {
+  tell_all(&Protocol::hand_over, deputy);
+  directory_.remove_deputy(deputy);
+}
+
 void Coordinator::on_absent(Directory::Entry& entry) {
+  if (entry.keeper != nullptr) return dismiss(entry);
+  tell_all(&Protocol::on_absent, entry);
+}
+
+void Coordinator::tell_all(void (Protocol::*event)(const Participant&, Effects&),
+                           const Participant& who) {
   for (const TxId& id : ids_in_progress()) {
     Effects effects;
     Transaction& tx = *find(id);
-    tx.protocol.on_absent(entry, effects);
+    (tx.protocol.*event)(who, effects);
     carry_out(tx, effects);
   }
 }
@@ -82,13 +99,18 @@ void Coordinator::on_report(Directory::Entry& from, const rpc::Report& report) {
   Transaction* const tx = find(report.tx);
   if (tx == nullptr) {
     if (report.answer == Answer::yes) resolve_in_doubt(from, report.tx);
+    if (report.answer == Answer::handed_over && from.keeper != nullptr && report.receipt &&
+        ledger_.find(report.tx) == Ledger::Entry::aborted) {
+      directory_.send(*from.keeper, {Action::abort, report.tx, *report.receipt});
+    }
     return;
   }
   const bool was_delegated = tx->protocol.phase() == Phase::delegated;
   Effects effects;
   tx->protocol.on_report(from, report, effects);
   carry_out(*tx, effects);
-  if (was_delegated && report.answer == Answer::committed) let_forget(from, report.tx);
+  const bool remembers = from.keeper == nullptr && !from.is_keeper;
+  if (was_delegated && remembers && report.answer == Answer::committed) let_forget(from, report.tx);
 }
 
 /// One that a resource lists as it attaches.
@@ -108,8 +130,7 @@ void Coordinator::let_forget(Directory::Entry& resource, const TxId& id) {
 void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
   if (!ledger_.is_ours(id)) {
     // Another log, or a later run of this one, may have decided to commit.
-    Foreign& foreign = foreign_.try_emplace(id, Foreign{loop_.now()}).first->second;
-    foreign.participants.insert(from.name);
+    note_foreign(from.name, id, loop_.now());
     return logging::warn(
         "\"{}\" has transaction {} prepared for another log, and will keep its "
         "locks until it attaches to that log's coordinator",
@@ -131,6 +152,17 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
   if (entry == Ledger::Entry::blank && ledger_.has_owner(id))
     note_outcome(id, {Outcome::aborted, cause});
   directory_.send(from, {entry == Ledger::Entry::committed ? Action::commit : Action::abort, id});
+}
+
+void Coordinator::clear_foreign(const std::string& resource) {
+  for (auto foreign = foreign_.begin(); foreign != foreign_.end();) {
+    foreign->second.participants.erase(resource);
+    foreign = foreign->second.participants.empty() ? foreign_.erase(foreign) : std::next(foreign);
+  }
+}
+
+void Coordinator::note_foreign(const std::string& resource, const TxId& id, Instant since) {
+  foreign_.try_emplace(id, Foreign{since}).first->second.participants.insert(resource);
 }
 
 bool Coordinator::has_delegated_to(const Participant& who) const {

@@ -15,8 +15,15 @@ using Presence = Participant::Presence;
 Failure reason_for_no(const Participant& who, const rpc::Report& report) {
   if (!report.cause) return fail(ErrorKind::aborted, "\"{}\" voted no", who.name);
   Failure cause = retryable(*report.cause);
+  // A deferred constraint fails only now, and would fail again.
+  if (who.keeper != nullptr && report.cause->kind == ErrorKind::invalid)
+    cause.kind = ErrorKind::invalid;
   if (cause.message.find(text::quoted(who.name)) != std::string::npos) return cause;
   return fail(cause.kind, "\"{}\" voted no: {}", who.name, cause.message);
+}
+
+auto key_of(const Participant& who, BranchId branch) {
+  return std::pair{who.number, who.is_keeper ? branch : BranchId::none};
 }
 
 }  // namespace
@@ -29,8 +36,8 @@ Failure retryable(const Failure& cause) {
 }
 
 void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out) {
-  auto* party = place_of(who);
-  if (party == parties_.end() || party->who != &who) party = parties_.insert(party, {&who});
+  Party* party = find(who, branch);
+  if (party == nullptr) party = parties_.insert(place_of(who, branch), {&who});
 
   if (party->branch == BranchId::none) party->branch = branch;
   if (role != Role::reader) party->role = Role::writer;
@@ -68,8 +75,9 @@ void Protocol::abort(Failure cause, Effects& out) {
 }
 
 void Protocol::on_report(const Participant& from, const rpc::Report& report, Effects& out) {
-  Party* const party = find(from);
+  Party* const party = find_sender(from, report);
   if (party == nullptr || !is_awaited(*party)) return;
+  if (report.answer == Answer::handed_over) return hand_over(from, out);
   if (phase_ != Phase::committing) return on_vote(*party, report, out);
 
   // Anything else is a repeat of its vote.
@@ -82,7 +90,13 @@ void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
     return;
 
   party.standing = report.answer == Answer::yes ? Standing::prepared : Standing::finished;
+  if (party.who->keeper != nullptr) party.branch = report.receipt.value_or(party.branch);
   --awaited_;
+  if (phase_ == Phase::delegated && awaited_ > 0) {
+    // An inquiry, which any one keeper can settle by having committed.
+    if (report.answer != Answer::committed) return;
+    awaited_ = 0;
+  }
   if (report.answer == Answer::no) return settle_as_aborted(reason_for_no(*party.who, report), out);
   if (phase_ == Phase::delegated) return settle(Outcome::committed, out);
   if (awaited_ == 0) after_votes(out);
@@ -132,21 +146,41 @@ void Protocol::on_acknowledged(Party& party, Effects& out) {
 }
 
 void Protocol::on_attached(const Participant& who, Effects& out) {
-  const Party* const party = find(who);
-  if (party != nullptr && is_awaited(*party)) send_request(*party, out);
+  for (const Party& party : parties_) {
+    if (party.who == &who && is_awaited(party)) send_request(party, out);
+  }
 }
 
 void Protocol::on_absent(const Participant& who, Effects& out) {
-  Party* const party = find(who);
-  if (party == nullptr || party->standing == Standing::finished) return;
-  if (party->standing != Standing::prepared) abort(who.not_connected(), out);
-  if (phase_ == Phase::delegated) on_patience_spent();
-  stop_waiting_for(*party);
+  for (Party& party : parties_) {
+    if (party.who != &who || party.standing == Standing::finished) continue;
+    if (party.standing != Standing::prepared) abort(who.not_connected(), out);
+    if (phase_ == Phase::delegated) on_patience_spent();
+    stop_waiting_for(party);
+  }
 }
 
-void Protocol::resume(const std::vector<Participant*>& prepared, Effects& out) {
-  for (Participant* who : prepared) enlist(*who, BranchId::none, Role::prepared, out);
-  on_decision_durable(out);
+void Protocol::hand_over(const Participant& deputy, Effects& out) {
+  Party* const found = find(deputy);
+  if (found == nullptr || deputy.keeper == nullptr) return;
+  if (found->standing == Standing::enlisted || found->standing == Standing::asked) {
+    abort(fail(ErrorKind::unavailable, "a process with work in \"{}\" has gone", deputy.name), out);
+  }
+
+  Party party = *found;
+  parties_.erase(found);
+  party.who = deputy.keeper;
+  if (is_awaited(party) && phase_ == Phase::delegated) party.branch = BranchId::none;
+  if (is_awaited(party)) send_request(party, out);
+  parties_.insert(place_of(*party.who, party.branch), party);
+}
+
+void Protocol::inquire(const std::vector<Participant*>& keepers, Effects& out) {
+  phase_ = Phase::delegated;
+  for (Participant* keeper : keepers) {
+    enlist(*keeper, BranchId::none, Role::writer, out);
+    ask(*find(*keeper), out);
+  }
 }
 
 bool Protocol::is_awaited(const Party& party) const {
@@ -160,14 +194,27 @@ bool Protocol::may_answer() const {
   return awaited_by_callers_ == 0 || is_impatient_;
 }
 
-Protocol::Party* Protocol::place_of(const Participant& who) {
-  return std::ranges::lower_bound(parties_, who.number, {},
-                                  [](const Party& party) { return party.who->number; });
+Protocol::Party* Protocol::place_of(const Participant& who, BranchId branch) {
+  return std::ranges::lower_bound(parties_, key_of(who, branch), {}, [](const Party& party) {
+    return key_of(*party.who, party.branch);
+  });
 }
 
-Protocol::Party* Protocol::find(const Participant& who) {
-  auto* const party = place_of(who);
-  return party != parties_.end() && party->who == &who ? party : nullptr;
+Protocol::Party* Protocol::find(const Participant& who, BranchId branch) {
+  auto* const party = place_of(who, branch);
+  return party != parties_.end() && key_of(*party->who, party->branch) == key_of(who, branch)
+             ? party
+             : nullptr;
+}
+
+/// A keeper also answers for a deputy that has been too slow to commit.
+Protocol::Party* Protocol::find_sender(const Participant& from, const rpc::Report& report) {
+  const BranchId receipt = report.receipt.value_or(BranchId::none);
+  if (Party* const own = find(from, receipt); own != nullptr || !from.is_keeper) return own;
+  auto* const slow = std::ranges::find_if(parties_, [&](const Party& party) {
+    return party.who->keeper == &from && party.branch == receipt;
+  });
+  return phase_ == Phase::committing && slow != parties_.end() ? slow : nullptr;
 }
 
 void Protocol::ask(Party& party, Effects& out) {
@@ -197,7 +244,9 @@ void Protocol::settle_as_aborted(Failure cause, Effects& out) {
   verdict_.cause = std::move(cause);
   awaited_ = 0;
   for (Party& party : parties_) {
-    if (party.standing != Standing::finished) out.messages.push_back({party.who, Action::abort});
+    const BranchId prepared = party.standing == Standing::prepared ? party.branch : BranchId::none;
+    if (party.standing != Standing::finished)
+      out.messages.push_back({party.who, Action::abort, prepared});
     party.standing = Standing::finished;
   }
 }

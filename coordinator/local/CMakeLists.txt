@@ -1,2 +1,2 @@
-assent_library(local cluster.cpp process.cpp)
+assent_library(local cluster.cpp process.cpp proxy.cpp)
 target_link_libraries(assent_local PUBLIC Assent::client)

@@ -18,13 +18,15 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
               log(),
               *server_,
               with_named_locks(settings.stores),
-              {store::Table::Logging::coordinators_log, settings.coordinator.max_open}} {
+              {store::Table::Logging::coordinators_log, settings.coordinator.max_open}},
+      databases_{loop, coordinator_, *server_, settings.databases, settings.replaced} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {
     coordinator_.open_session(session, std::move(done));
   });
   server_->on_close([this](SessionId session) { coordinator_.close_session(session); });
   serve<rpc::Locate, rpc::Commit, rpc::Abort, rpc::AskOutcome, rpc::Join, rpc::Enlist, rpc::Leave,
-        rpc::ListTransactions, rpc::Attach, rpc::Poll, rpc::SendReports, rpc::ReportWaits>();
+        rpc::ListTransactions, rpc::Forget, rpc::Attach, rpc::Poll, rpc::SendReports,
+        rpc::ReportWaits>();
 
   stores_.attach(route(), "", [](const Result<>&) {});
   if (settings.listen) {

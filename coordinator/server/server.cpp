@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <assent/rpc/credential.h>
 #include <assent/server.h>
 #include <assent/server/node.h>
@@ -15,8 +17,15 @@ server::Node::Settings settings_for(const ServerOptions& options) {
   }
   server::Node::Settings settings{
       .stores = options.stores,
-      .coordinator = {options.vote_timeout, options.outcome_retention, options.max_open}};
+      .coordinator = {options.vote_timeout, options.outcome_retention, options.max_open},
+      .databases = options.databases,
+      .replaced = options.replaced};
   settings.stores.emplace_back("main");
+  for (const sql::Source& database : options.databases) {
+    if (database.name == rpc::named_locks || std::ranges::count(settings.stores, database.name) > 0)
+      raise(fail(ErrorKind::invalid, "\"{}\" names a store; give the database another name",
+                 database.name));
+  }
   if (!options.listen.empty()) {
     settings.listen = value_or_raise(io::parse_address(options.listen));
     settings.credential = rpc::read_or_create_credential(options.token_file);

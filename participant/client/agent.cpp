@@ -77,18 +77,12 @@ void Agent::end_inquiry(Inquiry& inquiry, rpc::Verdict verdict) {
 }
 
 void Agent::host(std::unique_ptr<LocalResource> resource, Callback<LocalResource*> done) {
-  const std::string name = resource->host.name();
-  if (resources_.contains(name)) {
-    return done(
-        fail(ErrorKind::invalid, "this client already hosts a resource named \"{}\"", name));
-  }
-  LocalResource& local = *(resources_[name] = std::move(resource));
-
   auto waiting = std::make_shared<Callback<LocalResource*>>(std::move(done));
-  const auto on_attempt = [this, name, &local, waiting](const Result<>& attached) {
+  const auto on_attempt = [this, name = resource->host.name(), waiting](const Result<>& attached) {
     auto done = std::exchange(*waiting, nullptr);
     if (!done) return;
-    if (attached || attached.failure().kind == ErrorKind::unavailable) return done(&local);
+    if (attached || attached.failure().kind == ErrorKind::unavailable)
+      return done(find_local(name));
     // Not from inside the uplink's own callback.
     loop_.post(
         lifetime_.guard([this, name, why = attached.failure(), done = std::move(done)]() mutable {
@@ -96,10 +90,21 @@ void Agent::host(std::unique_ptr<LocalResource> resource, Callback<LocalResource
           done(why);
         }));
   };
-  local.uplink.emplace(loop_, coordinator_, local.host, std::nullopt, on_attempt);
+  if (const auto added = add_local(std::move(resource), on_attempt); !added)
+    return (*waiting)(added);
   coordinator_.connect([on_attempt](const Result<>& up) {
     if (!up) on_attempt(up);
   });
+}
+
+Result<LocalResource*> Agent::add_local(std::unique_ptr<LocalResource> resource,
+                                        std::function<void(const Result<>&)> on_attempt) {
+  LocalResource& local = *resource;
+  const std::string& name = local.host.name();
+  if (!resources_.try_emplace(name, std::move(resource)).second)
+    return fail(ErrorKind::invalid, "this client already has a resource named \"{}\"", name);
+  local.uplink.emplace(loop_, coordinator_, local.host, std::nullopt, std::move(on_attempt));
+  return &local;
 }
 
 LocalResource* Agent::find_local(const std::string& name) {
@@ -121,7 +126,7 @@ std::vector<std::unique_ptr<io::Worker>> Agent::shut_down() {
   workers.push_back(std::move(background_));
   for (auto& [name, resource] : resources_) {
     resource->host.stop_admitting();
-    for (auto& worker : resource->backend.take_workers()) workers.push_back(std::move(worker));
+    for (auto& worker : resource->backend->shut_down()) workers.push_back(std::move(worker));
   }
   return workers;
 }

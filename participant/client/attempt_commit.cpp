@@ -29,43 +29,75 @@ void Attempt::commit(const Ending& ending, Callback<rpc::Verdict> done) {
   }
 
   is_shared_ = ending.is_shared || terms_.joined;
-  if (terms_.joined) return leave(ending);
-  if (should_prepare_locally()) return prepare_locally();
-  request_commit();
+  is_watching_ = ending.is_watching;
+  steps_left_ = 1;
+  take_guards();
+  if (!doom_ && should_prepare_locally()) prepare_locally();
+  on_step_done();
+}
+
+/// Null unless exactly one resource is known to have been written.
+const Attempt::Member* Attempt::lone_writer() const {
+  const auto writes = [](const Member& member) { return member.enlistment.role == Role::writer; };
+  if (is_shared_ || std::ranges::count_if(members_, writes) != 1) return nullptr;
+  return std::ranges::find_if(members_, writes);
+}
+
+void Attempt::take_guards() {
+  absl::InlinedVector<Lock, 2> guards;
+  for (Member& member : members_) {
+    if (member.guard) guards.push_back(std::move(*member.guard));
+  }
+  if (guards.empty() || lone_writer() != nullptr) return;
+  for (Lock& guard : guards) {
+    ++steps_left_;
+    call(rpc::TakeLock{{std::string{rpc::named_locks}}, std::move(guard)}, Access::write,
+         [this](const Result<rpc::Grant>&) { on_step_done(); });
+  }
 }
 
 /// Preparing here saves a round trip. But a writer elsewhere would then prepare after these and not
-/// beside them, and a joined service may not have finished its work.
+/// beside them, a joined service may not have finished its work, and a lone writer may need no
+/// prepare at all.
 bool Attempt::should_prepare_locally() const {
   const auto is_local = [](const Member& member) { return member.local != nullptr; };
-  return !is_shared_ && std::ranges::any_of(members_, is_local) &&
-         std::ranges::all_of(members_, [&](const Member& member) {
-           return is_local(member) || member.enlistment.role == Role::reader;
-         });
+  const auto prepares_at_once = [](const Member& member) {
+    return member.enlistment.role == Role::reader || member.enlistment.resource == rpc::named_locks;
+  };
+  if (is_shared_ || std::ranges::none_of(members_, is_local)) return false;
+  const Member* const lone = lone_writer();
+  if (lone != nullptr && is_local(*lone) && lone->local->host.traits().one_phase) return false;
+  return std::ranges::all_of(
+      members_, [&](const Member& member) { return is_local(member) || prepares_at_once(member); });
 }
 
 void Attempt::prepare_locally() {
   stage_ = Stage::preparing;
   deadline_.at(terms_.deadline());
-  local_calls_ = static_cast<int>(std::ranges::count_if(
-      members_, [](const Member& member) { return member.local != nullptr; }));
   for (std::size_t index = 0; index < members_.size() && !doom_; ++index) {
     const Member& member = members_[index];
     if (member.local == nullptr) continue;
+    ++steps_left_;
     member.local->host.prepare_locally(
         terms_.id, member.enlistment.branch,
-        [self = shared_from_this(), index](const Result<Vote>& vote) {
-          self->on_local_vote(index, vote);
+        [self = shared_from_this(), index](const Result<host::Consent>& consent) {
+          self->on_local_vote(index, consent);
         });
   }
 }
 
-void Attempt::on_local_vote(std::size_t index, const Result<Vote>& vote) {
-  if (doom_) return;
-  if (!vote) return abort(vote.failure());
+void Attempt::on_local_vote(std::size_t index, const Result<host::Consent>& consent) {
+  if (!consent) return abort(consent.failure());
+  members_[index].enlistment.branch = consent->branch;
   members_[index].enlistment.role = Role::prepared;
-  members_[index].has_left = *vote == Vote::read_only;
-  if (--local_calls_ == 0) request_commit();
+  members_[index].has_left = consent->vote == Vote::read_only;
+  on_step_done();
+}
+
+void Attempt::on_step_done() {
+  if (doom_ || --steps_left_ > 0) return;
+  if (terms_.joined) return leave();
+  request_commit();
 }
 
 void Attempt::request_commit() {
@@ -89,10 +121,10 @@ void Attempt::request_commit() {
       });
 }
 
-void Attempt::leave(const Ending& ending) {
+void Attempt::leave() {
   stage_ = Stage::requested;
   deadline_.cancel();
-  agent_.coordinator().call(rpc::Leave{terms_.id, enlistments(), ending.is_watching},
+  agent_.coordinator().call(rpc::Leave{terms_.id, enlistments(), is_watching_},
                             [self = shared_from_this()](const Result<>& left) {
                               if (!left) return self->resolve(left.failure());
                               self->conclude({Outcome::pending});

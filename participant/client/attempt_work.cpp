@@ -7,9 +7,7 @@
 #include <assent/text.h>
 
 namespace assent::client {
-namespace {
 
-/// What a piece of a user's work threw, as the reason that its transaction cannot commit.
 Failure failure_of(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
@@ -20,75 +18,73 @@ Failure failure_of(const std::exception_ptr& thrown) {
   }
 }
 
-}  // namespace
-
 Attempt::Attempt(Agent& agent, const Terms& terms)
     : agent_{agent}, terms_{terms}, deadline_{agent.loop(), [this] { abort(timed_out()); }} {}
 
 void Attempt::use(LocalResource& resource, Task work, Callback<std::exception_ptr> done) {
-  at_branch(resource, [this, &resource, work = std::move(work),
-                       done = std::move(done)](Result<host::Branch*> branch) mutable {
-    if (!branch) return done(branch.failure());
-    ++local_calls_;
-    resource.backend.run(
-        terms_.id, std::move(work),
-        [self = shared_from_this(), done = std::move(done)](std::exception_ptr thrown) mutable {
-          --self->local_calls_;
-          if (thrown) self->abort(failure_of(thrown));
-          if (!thrown && self->doom_) return done(*self->doom_);
-          done(std::move(thrown));
-        });
-  });
-}
-
-void Attempt::lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Callback<bool> done) {
-  ++local_calls_;
-  auto finish = [self = shared_from_this(),
-                 done = std::move(done)](const Result<bool>& granted) mutable {
-    --self->local_calls_;
-    if (!granted) self->abort(granted.failure());
-    done(self->doom_ ? *self->doom_ : granted);
-  };
-  rpc::Work work{.timeout = terms_.time_left(agent_.loop().now()),
-                 .lock_timeout = terms_.lock_timeout};
-  Callback<host::Branch*> take = [&host = resource.host, work, lock, if_held,
-                                  finish =
-                                      std::move(finish)](Result<host::Branch*> branch) mutable {
-    if (!branch) return finish(branch.failure());
-    if (if_held == IfHeld::give_up) return finish(host.locks().try_lock((*branch)->locks, lock));
-    host.locks().lock((*branch)->locks, lock, host.lock_terms(work),
-                      [finish = std::move(finish)](const Result<>& granted) mutable {
-                        finish(granted ? Result{true} : granted.failure());
-                      });
-  };
-  if (if_held == IfHeld::wait && !host::PhaseTwoGap::is_impatient(work))
-    return at_branch(resource, std::move(take));
-  at_branch(resource,
-            [&resource, lock, take = std::move(take)](Result<host::Branch*> branch) mutable {
-              if (!branch) return take(branch.failure());
-              resource.gap.wait_out(**branch, lock, std::move(take));
+  at_branch(resource, Access::write,
+            [this, &resource, work = std::move(work),
+             done = std::move(done)](Result<host::Branch*> branch) mutable {
+              if (!branch) return done(branch.failure());
+              ++local_calls_;
+              static_cast<host::ResourceBackend&>(*resource.backend)
+                  .run(terms_.id, std::move(work),
+                       [self = shared_from_this(),
+                        done = std::move(done)](std::exception_ptr thrown) mutable {
+                         --self->local_calls_;
+                         if (thrown) self->abort(failure_of(thrown));
+                         if (!thrown && self->doom_) return done(*self->doom_);
+                         done(std::move(thrown));
+                       });
             });
 }
 
+void Attempt::lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Callback<bool> done) {
+  const rpc::Work work{.timeout = terms_.time_left(agent_.loop().now()),
+                       .lock_timeout = terms_.lock_timeout};
+  const auto take = [&host = resource.host, work, lock, if_held](Result<host::Branch*> branch,
+                                                                 Callback<bool> reply) {
+    if (!branch) return reply(branch.failure());
+    if (if_held == IfHeld::give_up) return reply(host.locks().try_lock((*branch)->locks, lock));
+    host.locks().lock((*branch)->locks, lock, host.lock_terms(work),
+                      [reply = std::move(reply)](const Result<>& granted) mutable {
+                        reply(granted ? Result{true} : granted.failure());
+                      });
+  };
+  const bool will_wait = if_held == IfHeld::wait && !host::PhaseTwoGap::is_impatient(work);
+  auto step = [&resource, lock, take, will_wait](host::Branch& branch, Callback<bool> reply) {
+    if (will_wait) return take(&branch, std::move(reply));
+    resource.gap.wait_out(branch, lock, [take, reply = std::move(reply)](auto same) mutable {
+      take(std::move(same), std::move(reply));
+    });
+  };
+  work_at(resource, Access::write, std::move(step), std::move(done));
+}
+
+void Attempt::note_write(const std::string& resource, std::optional<Lock> guard) {
+  Member& entry = member(resource);
+  entry.enlistment.role = rpc::Role::writer;
+  entry.guard = std::move(guard);
+}
+
 /// Enlists a hosted resource, and yields the transaction's branch there.
-void Attempt::at_branch(LocalResource& resource, Callback<host::Branch*> done) {
+void Attempt::at_branch(LocalResource& resource, Access access, Callback<host::Branch*> done) {
   const std::string& name = resource.host.name();
   if (agent_.find_local(name) != &resource)
     abort(fail(ErrorKind::invalid, "\"{}\" is hosted by another Client", name));
   if (const Result<> open = check_open(); !open) return done(open.failure());
 
   ++local_calls_;
-  enlist(name, Access::write,
-         [this, &resource, done = std::move(done)](const Result<>& enlisted) mutable {
-           --local_calls_;
-           if (!enlisted) return done(enlisted.failure());
-           rpc::Work work{.resource = resource.host.name()};
-           describe(work);
-           const Result<host::Branch*> branch = resource.host.admit(work, std::nullopt);
-           if (!branch) abort(branch.failure());
-           if (!branch || !note_branch(work.resource, (*branch)->id)) return done(doom_.value());
-           done(branch);
-         });
+  enlist(name, access, [this, &resource, done = std::move(done)](const Result<>& enlisted) mutable {
+    --local_calls_;
+    if (!enlisted) return done(enlisted.failure());
+    rpc::Work work{.resource = resource.host.name()};
+    describe(work);
+    const Result<host::Branch*> branch = resource.host.admit(work, std::nullopt);
+    if (!branch) abort(branch.failure());
+    if (!branch || !note_branch(work.resource, (*branch)->id)) return done(doom_.value());
+    done(branch);
+  });
 }
 
 void Attempt::abort(const Failure& why) {

@@ -68,6 +68,11 @@ std::vector<TxSummary> Client::transactions() {
   }
 }
 
+void Client::forget(const TxId& id) {
+  value_or_raise(io::wait_for<Nothing>(
+      agent().loop(), [&](Callback<> done) { agent().ask(rpc::Forget{id}, std::move(done)); }));
+}
+
 client::LocalResource& Client::host_resource(const std::string& name,
                                              std::shared_ptr<Resource> resource,
                                              const HostOptions& options) {

@@ -108,6 +108,7 @@ void TransactionBase::finish_commit(const rpc::Verdict& verdict) {
 
   const Failure cause = verdict.cause.value_or(Failure{});
   if (verdict.outcome == Outcome::aborted) throw_failure(cause);
+  if (verdict.outcome == Outcome::heuristic) raise(cause);
   throw OutcomeUnknown{fail(ErrorKind::unknown_outcome,
                             "transaction {} may or may not have committed: {}; ask for its outcome "
                             "later, and do not run it again",

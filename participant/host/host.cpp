@@ -66,9 +66,14 @@ void Host::abandon(const TxId& tx, const Failure& why) {
 }
 
 std::vector<TxId> Host::working(absl::FunctionRef<bool(const Branch&)> matches) const {
+  return matching(
+      [&](const Branch& branch) { return branch.state == State::working && matches(branch); });
+}
+
+std::vector<TxId> Host::matching(absl::FunctionRef<bool(const Branch&)> matches) const {
   std::vector<TxId> chosen;
   for (const auto& [tx, branch] : branches_) {
-    if (branch->state == State::working && matches(*branch)) chosen.push_back(tx);
+    if (matches(*branch)) chosen.push_back(tx);
   }
   return chosen;
 }
@@ -94,7 +99,7 @@ void Host::execute(const rpc::Command& command) {
   }
 }
 
-void Host::prepare_locally(const TxId& tx, BranchId id, Callback<Vote> done) {
+void Host::prepare_locally(const TxId& tx, BranchId id, Callback<Consent> done) {
   Result<Branch*> branch = branch_to_vote(tx, id);
   if (!branch) return done(branch.failure());
   (*branch)->local_voter = std::move(done);
@@ -104,7 +109,10 @@ void Host::prepare_locally(const TxId& tx, BranchId id, Callback<Vote> done) {
 void Host::abort(const TxId& tx, const Failure& why) {
   Branch* const branch = find(tx);
   if (branch == nullptr) return aborted_.add(tx, why);  // Its work may still be on the way.
-  if (branch->state == State::preparing) branch->must_abort = true;
+  if (branch->state == State::preparing) {
+    branch->must_abort = true;
+    return backend_.interrupt(*branch, why);
+  }
   if (branch->state == State::working || branch->state == State::prepared)
     start_abort(*branch, why);
 }
@@ -117,13 +125,28 @@ std::optional<rpc::Attachment> Host::attachment() const {
                              .one_phase = traits_.one_phase,
                              .replaces = traits_.replaces,
                              .levels = traits_.levels,
-                             .commits_last = traits_.commits_last};
+                             .commits_last = traits_.commits_last,
+                             .is_deputy = traits_.is_deputy};
+  if (traits_.is_deputy) return attachment;
   for (const auto& [tx, branch] : branches_) {
     if (branch->state == State::deciding) return std::nullopt;
     if (branch->state == State::prepared) attachment.prepared.push_back(tx);
     if (branch->state == State::decided) attachment.committed.push_back(tx);
   }
   return attachment;
+}
+
+void Host::on_detached() {
+  if (!traits_.is_deputy) return;
+  const Failure why = fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", name_);
+  for (const TxId& tx : matching([](const Branch&) { return true; })) {
+    Branch* const branch = find(tx);
+    if (branch != nullptr && branch->state == State::prepared) {
+      close(*branch);
+    } else {
+      abort(tx, why);
+    }
+  }
 }
 
 Branch& Host::restore(const TxId& tx, State state) {
@@ -204,7 +227,7 @@ void Host::start_vote(Branch& branch, Action action) {
 
 void Host::on_vote(Branch& branch, Result<Vote> vote) {
   if (!vote) {
-    vote = fail(ErrorKind::aborted, "\"{}\" voted no: {}", name_, vote.failure().message);
+    vote = fail(vote.failure().kind, "\"{}\" voted no: {}", name_, vote.failure().message);
   } else if (*vote == Vote::no) {
     vote = fail(ErrorKind::aborted, "\"{}\" voted no", name_);
   } else if (*vote == Vote::yes && branch.must_abort) {
@@ -212,7 +235,8 @@ void Host::on_vote(Branch& branch, Result<Vote> vote) {
   }
 
   rpc::Report report{branch.tx()};
-  Callback<Vote> local_voter = std::exchange(branch.local_voter, nullptr);
+  const BranchId id = branch.id;
+  Callback<Consent> local_voter = std::exchange(branch.local_voter, nullptr);
   if (!vote) {
     report.cause = vote.failure();
     start_abort(branch, vote.failure());
@@ -223,17 +247,20 @@ void Host::on_vote(Branch& branch, Result<Vote> vote) {
     report.answer = Answer::committed;
     branch.state = State::decided;
     locks_.release(branch.locks);
+    if (traits_.is_deputy) close(branch);
   } else {
     report.answer = Answer::yes;
+    if (traits_.is_deputy) report.receipt = id;
     branch.state = State::prepared;
   }
 
-  if (local_voter) return local_voter(std::move(vote));
+  if (local_voter) return local_voter(vote ? Result{Consent{*vote, id}} : vote.failure());
   report_(std::move(report));
 }
 
 void Host::commit(const TxId& tx) {
   Branch* branch = find(tx);
+  if (branch == nullptr && traits_.is_deputy) return report_({tx, Answer::handed_over});
   // Another process on the same data may have prepared it since this one called `recover`.
   if (branch == nullptr && !traits_.is_sealed) branch = &restore(tx, State::prepared);
   if (branch != nullptr && branch->state == State::committing) return;
@@ -251,6 +278,11 @@ void Host::on_finished(Branch& branch) {
   } else if (branch.locks.is_waiting()) {
     locks_.release(branch.locks, why_gone(branch.tx()));
   }
+  close(branch);
+}
+
+void Host::hand_over(Branch& branch) {
+  report_({.tx = branch.tx(), .answer = Answer::handed_over, .receipt = branch.id});
   close(branch);
 }
 

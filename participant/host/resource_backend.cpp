@@ -54,7 +54,7 @@ void ResourceBackend::run(const TxId& tx, Task work,
                               const Lane::Return& result) mutable { done(result.thrown); });
 }
 
-std::vector<std::unique_ptr<io::Worker>> ResourceBackend::take_workers() {
+std::vector<std::unique_ptr<io::Worker>> ResourceBackend::shut_down() {
   std::vector<std::unique_ptr<io::Worker>> workers;
   workers.reserve(lanes_.size());
   for (const auto& lane : lanes_) workers.push_back(lane->take_worker());

@@ -40,6 +40,7 @@ void Uplink::on_disconnected() {
   reports_.clear();
   waits_.reset();
   retry_.cancel();
+  host_.on_detached();
 }
 
 void Uplink::attach() {

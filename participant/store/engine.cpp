@@ -123,7 +123,7 @@ void Engine::run(Branch& branch, rpc::Scan scan, Callback<rpc::Page> done) {
 }
 
 void Engine::run(Branch& branch, rpc::TakeLock call, Callback<rpc::Grant> done) {
-  Table::keep_to_the_end(branch);
+  if (!call.guards_reads) Table::keep_to_the_end(branch);
   if (call.only_if_free)
     return done(rpc::Grant{branch.id, host_.locks().try_lock(branch.locks, call.lock)});
   under_lock(branch, std::move(call.lock), host_.lock_terms(call.work), std::move(done),

@@ -94,9 +94,10 @@ TEST(Idl, DescribesExactlyTheCallsThatTheCodeMakes) {
     }
   }
 
-  using Calls = boost::mp11::mp_list<Hello, Ping, Get, Put, Remove, Add, Scan, TakeLock,
-                                     ReportWaits, Abandon, Locate, Commit, Abort, AskOutcome, Join,
-                                     Enlist, Leave, Attach, Poll, SendReports, ListTransactions>;
+  using Calls =
+      boost::mp11::mp_list<Hello, Ping, Get, Put, Remove, Add, Scan, TakeLock, ReportWaits, Abandon,
+                           Locate, Commit, Abort, AskOutcome, Join, Enlist, Leave, Attach, Poll,
+                           SendReports, ListTransactions, Forget, CheckDatabase, ReportActivity>;
   mp_for_each<Calls>([&]<class Call>(const Call&) {
     using Reply = typename Call::Reply;
     const std::string thrown =

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 
 #include <assent/io/blocking.h>
@@ -70,6 +71,25 @@ class RealWorker final : public Worker {
   std::thread thread_;
 };
 
+class RealWatch final : public Watch {
+ public:
+  RealWatch(asio::io_context& context, int socket) : socket_{context.get_executor(), socket} {}
+  RealWatch(const RealWatch&) = delete;
+  RealWatch& operator=(const RealWatch&) = delete;
+  ~RealWatch() override { socket_.release(); }
+
+  void when(Event event, Task task) override {
+    socket_.async_wait(
+        event == Event::readable ? Socket::wait_read : Socket::wait_write,
+        lifetime_.guard([task = std::move(task)](auto /*error*/) mutable { task(); }));
+  }
+
+ private:
+  using Socket = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
+  Socket socket_;
+  Lifetime lifetime_;
+};
+
 class RealLoop final : public Loop {
  public:
   explicit RealLoop(const std::string& name) : thread_{start_thread(name, [this] { run(); })} {}
@@ -100,6 +120,10 @@ class RealLoop final : public Loop {
 
   std::unique_ptr<Worker> start_worker(const std::string& name) override {
     return std::make_unique<RealWorker>(name);
+  }
+
+  std::unique_ptr<Watch> watch(int socket) override {
+    return std::make_unique<RealWatch>(context_, socket);
   }
 
  private:

@@ -54,6 +54,13 @@ class OutcomeUnknown : public Error {
   TxId id_;
 };
 
+/// Someone finished a part of the transaction by hand, the other way from the rest, and the data
+/// needs mending. It is not retried.
+class HeuristicOutcome : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Throw this from an atomic scope to abort the transaction and run the scope again.
 class RetryTransactionException : public Error {
  public:

@@ -22,9 +22,10 @@ enum class ErrorKind : std::uint8_t {
   invalid,
   denied,
   unknown_outcome,
+  heuristic,
 };
 BOOST_DESCRIBE_ENUM(ErrorKind, aborted, deadlock, timeout, unavailable, overloaded, invalid, denied,
-                    unknown_outcome)
+                    unknown_outcome, heuristic)
 
 /// An error as a value. It becomes an exception only where it reaches a user's code.
 struct Failure {

@@ -21,9 +21,10 @@ enum class Outcome : std::uint8_t {
   unknown,  ///< The coordinator cannot say: the id is not its own, or is too old.
   committed,
   aborted,
-  pending,  ///< Not settled yet. Ask again.
+  pending,    ///< Not settled yet. Ask again.
+  heuristic,  ///< It was decided, and then someone finished a part of it the other way.
 };
-BOOST_DESCRIBE_ENUM(Outcome, unknown, committed, aborted, pending)
+BOOST_DESCRIBE_ENUM(Outcome, unknown, committed, aborted, pending, heuristic)
 
 enum class Isolation : std::uint8_t { serializable, repeatable_read, read_committed };
 BOOST_DESCRIBE_ENUM(Isolation, serializable, repeatable_read, read_committed)
@@ -31,8 +32,16 @@ inline constexpr std::array all_levels{Isolation::serializable, Isolation::repea
                                        Isolation::read_committed};
 
 /// How far an unfinished transaction has come. The IDL has the state diagram.
-enum class Phase : std::uint8_t { open, voting, delegated, deciding, committing, foreign };
-BOOST_DESCRIBE_ENUM(Phase, open, voting, delegated, deciding, committing, foreign)
+enum class Phase : std::uint8_t {
+  open,
+  voting,
+  delegated,
+  deciding,
+  committing,
+  foreign,
+  heuristic
+};
+BOOST_DESCRIBE_ENUM(Phase, open, voting, delegated, deciding, committing, foreign, heuristic)
 
 struct TxSummary {
   TxId tx;

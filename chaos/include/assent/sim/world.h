@@ -45,6 +45,7 @@ class Machine final : public io::Loop {
   void dial(const io::Address& address, Callback<std::unique_ptr<io::Stream>> done) override;
   std::unique_ptr<io::Listener> listen(const io::Address& address, Acceptor accept) override;
   std::unique_ptr<io::Worker> start_worker(const std::string& name) override;
+  std::unique_ptr<io::Watch> watch(int socket) override;
 
  private:
   friend class World;

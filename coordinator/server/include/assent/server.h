@@ -9,6 +9,7 @@
 
 #include <assent/client.h>
 #include <assent/limits.h>
+#include <assent/sql/source.h>
 
 namespace assent {
 
@@ -16,6 +17,12 @@ struct ServerOptions {
   /// Stores to host beside "main". They share the coordinator's log, so a transaction across them
   /// costs one sync.
   std::vector<std::string> stores;
+
+  /// The SQL databases that clients may use, in which the server finishes what they leave prepared.
+  std::vector<sql::Source> databases;
+
+  /// Those of them that take the name of another database, which is gone for good.
+  std::vector<std::string> replaced;
 
   /// HOST:PORT at which other processes may connect. With none, only `client()` can.
   std::string listen;

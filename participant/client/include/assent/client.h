@@ -99,6 +99,9 @@ class Client {
   /// The unfinished transactions that the coordinator knows of.
   std::vector<TxSummary> transactions();
 
+  /// Drops the record of a heuristic outcome, once the damage has been mended.
+  void forget(const TxId& id);
+
   /// For resource handles.
   client::Agent& agent() const { return *agent_; }
 

@@ -31,6 +31,17 @@ class Worker {
   virtual void run(Task task) = 0;
 };
 
+/// Waits on a socket that another library reads and writes. Destroying it ends the waits.
+class Watch {
+ public:
+  enum class Event : std::uint8_t { readable, writable };
+
+  virtual ~Watch() = default;
+
+  /// Runs `task` once, on the loop.
+  virtual void when(Event event, Task task) = 0;
+};
+
 /// All that Assent's logic knows of the world: time, chance, the network and other threads. The
 /// same logic runs on a real loop and on a simulated one.
 ///
@@ -56,6 +67,9 @@ class Loop {
   virtual std::unique_ptr<Listener> listen(const Address& address, Acceptor accept) = 0;
 
   virtual std::unique_ptr<Worker> start_worker(const std::string& name) = 0;
+
+  /// `socket` must stay open for as long as the watch exists.
+  virtual std::unique_ptr<Watch> watch(int socket) = 0;
 
   Agenda& agenda() { return agenda_; }
 

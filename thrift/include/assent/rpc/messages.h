@@ -136,8 +136,9 @@ struct TakeLock {
   Work work;
   Lock lock;
   bool only_if_free = false;
+  bool guards_reads = false;
 };
-BOOST_DESCRIBE_STRUCT(TakeLock, (), (work, lock, only_if_free))
+BOOST_DESCRIBE_STRUCT(TakeLock, (), (work, lock, only_if_free, guards_reads))
 
 struct Abandon {
   static constexpr std::string_view method = "abandon";
@@ -233,6 +234,13 @@ struct ListTransactions {
 };
 BOOST_DESCRIBE_STRUCT(ListTransactions, (), (after))
 
+struct Forget {
+  static constexpr std::string_view method = "forget";
+  using Reply = Nothing;
+  TxId tx;
+};
+BOOST_DESCRIBE_STRUCT(Forget, (), (tx))
+
 // Participants
 
 struct Attachment {
@@ -247,10 +255,11 @@ struct Attachment {
   bool replaces = false;
   std::vector<Isolation> levels;
   bool commits_last = false;
+  bool is_deputy = false;
 };
 BOOST_DESCRIBE_STRUCT(Attachment, (),
                       (resource, instance, identity, address, hides_gap, one_phase, prepared,
-                       committed, replaces, levels, commits_last))
+                       committed, replaces, levels, commits_last, is_deputy))
 
 enum class Action : std::uint8_t { prepare, commit, abort, commit_one_phase, forget };
 BOOST_DESCRIBE_ENUM(Action, prepare, commit, abort, commit_one_phase, forget)
@@ -262,15 +271,16 @@ struct Command {
 };
 BOOST_DESCRIBE_STRUCT(Command, (), (action, tx, branch))
 
-enum class Answer : std::uint8_t { no, yes, read_only, committed };
-BOOST_DESCRIBE_ENUM(Answer, no, yes, read_only, committed)
+enum class Answer : std::uint8_t { no, yes, read_only, committed, handed_over };
+BOOST_DESCRIBE_ENUM(Answer, no, yes, read_only, committed, handed_over)
 
 struct Report {
   TxId tx;
   Answer answer = Answer::no;
   std::optional<Failure> cause;
+  std::optional<BranchId> receipt;
 };
-BOOST_DESCRIBE_STRUCT(Report, (), (tx, answer, cause))
+BOOST_DESCRIBE_STRUCT(Report, (), (tx, answer, cause, receipt))
 
 struct Attach {
   static constexpr std::string_view method = "attach";
@@ -314,6 +324,35 @@ struct ReportWaits {
   std::vector<LockWait> waits;
 };
 BOOST_DESCRIBE_STRUCT(ReportWaits, (), (resource, waits))
+
+// Deputies
+
+struct CheckDatabase {
+  static constexpr std::string_view method = "check_database";
+  using Reply = std::string;
+  std::string resource;
+  std::string instance;
+  std::string role;
+};
+BOOST_DESCRIBE_STRUCT(CheckDatabase, (), (resource, instance, role))
+
+struct Activity {
+  TxId tx;
+  microseconds born{};
+  std::int64_t connection = 0;
+  Ticket statement{};
+
+  friend bool operator==(const Activity&, const Activity&) = default;
+};
+BOOST_DESCRIBE_STRUCT(Activity, (), (tx, born, connection, statement))
+
+struct ReportActivity {
+  static constexpr std::string_view method = "report_activity";
+  using Reply = Rulings;
+  std::string resource;
+  std::vector<Activity> branches;
+};
+BOOST_DESCRIBE_STRUCT(ReportActivity, (), (resource, branches))
 
 /// Refuses a transaction's level if it is not one of the resource's.
 Result<> check_level(std::optional<Isolation> level, std::string_view resource,

@@ -9,6 +9,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <assent/commit/directory.h>
+#include <assent/commit/heuristics.h>
 #include <assent/commit/ledger.h>
 #include <assent/commit/protocol.h>
 #include <assent/deadlock/detector.h>
@@ -21,7 +22,8 @@ namespace assent::commit {
 /// effects. The IDL says what each call means.
 ///
 /// It hears of a transaction only when the commit is requested or a service joins. Its methods are
-/// in three files: for clients, for participants, and for the life of a transaction.
+/// in three files: for clients, for participants, and for the life of a transaction. Keepers reach
+/// it through a `Desk`.
 class Coordinator {
  public:
   struct Settings {
@@ -46,6 +48,7 @@ class Coordinator {
   void handle(SessionId from, const rpc::Leave& call, Callback<> done);
   void handle(SessionId from, const rpc::ListTransactions& call,
               Callback<std::vector<TxSummary>> done);
+  void handle(SessionId from, const rpc::Forget& call, Callback<> done);
 
   // Participants
   void handle(SessionId from, const rpc::Attach& call, Callback<> done);
@@ -62,6 +65,8 @@ class Coordinator {
   void detach_all();
 
  private:
+  friend class Desk;
+
   struct Transaction {
     Transaction(Coordinator& coordinator, const TxId& id, Instant now);
 
@@ -86,6 +91,7 @@ class Coordinator {
   // The life of a transaction
   Transaction* find(const TxId& id);
   Transaction& add(const TxId& id, Instant now);
+  Transaction& take_up(const TxId& id);
   std::vector<TxId> ids_in_progress() const;
   void recover();
   void carry_out(Transaction& tx, const Effects& effects);
@@ -95,7 +101,11 @@ class Coordinator {
   void on_timer(Transaction& tx);
   rpc::Verdict verdict_of(const TxId& id,
                           const std::optional<std::vector<std::string>>& writers = {});
-  static rpc::Verdict verdict_of(const Transaction& tx);
+  rpc::Verdict verdict_of(const Transaction& tx) const;
+  std::vector<Participant*> keepers_to_ask(const TxId& id,
+                                           const std::optional<std::vector<std::string>>& writers);
+  Transaction* find_or_inquire(const TxId& id,
+                               const std::optional<std::vector<std::string>>& writers = {});
 
   // Clients
   Result<> check_room() const;
@@ -108,17 +118,24 @@ class Coordinator {
 
   // Participants
   void detach(Directory::Entry& entry, const std::string& why);
+  void dismiss(Directory::Entry& deputy);
   void on_absent(Directory::Entry& entry);
+  void tell_all(void (Protocol::*event)(const Participant&, Effects&), const Participant& who);
   void on_report(Directory::Entry& from, const rpc::Report& report);
   void on_one_phase_commit(Directory::Entry& from, const TxId& id);
   void let_forget(Directory::Entry& resource, const TxId& id);
   void resolve_in_doubt(Directory::Entry& from, const TxId& id);
+  void clear_foreign(const std::string& resource);
+  void note_foreign(const std::string& resource, const TxId& id, Instant since);
+  rpc::Rulings rule_on(const std::string& resource, std::vector<LockWait> waits);
+  bool is_past_waiting(const TxId& id);
   bool has_delegated_to(const Participant& who) const;
 
   io::Loop& loop_;
   wal::Log& log_;
   Settings settings_;
   Ledger ledger_;
+  Heuristics heuristics_;
   Directory directory_;
   deadlock::Detector deadlocks_;
   RecentAborts aborts_;

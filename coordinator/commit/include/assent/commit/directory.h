@@ -13,6 +13,19 @@
 
 namespace assent::commit {
 
+/// Finishes the branches that deputies leave in a database. It is in the coordinator's process.
+class Keeper {
+ public:
+  /// For COMMIT and ABORT, `branch` is the receipt. COMMIT_ONE_PHASE asks whether a deputy did
+  /// that, and must stop it from doing so later. It does not answer before it returns.
+  virtual void execute(const rpc::Command& command) = 0;
+
+ protected:
+  ~Keeper() = default;
+};
+
+Failure no_such_database(const std::string& name);
+
 /// Every resource that has ever attached, and which connection speaks for it now.
 class Directory {
  public:
@@ -26,7 +39,12 @@ class Directory {
     std::vector<Isolation> levels;
     bool hides_gap = false;
     bool commits_last = false;
-    BOOST_DESCRIBE_CLASS(Stored, (), (identity, unsettled, levels, hides_gap, commits_last), (), ())
+    /// For a database: the first and last epochs in which it had a keeper.
+    std::optional<Epoch> kept_from;
+    Epoch kept_to{};
+    BOOST_DESCRIBE_CLASS(Stored, (),
+                         (identity, unsettled, levels, hides_gap, commits_last, kept_from, kept_to),
+                         (), ())
   };
 
   struct Entry : Participant {
@@ -34,6 +52,8 @@ class Directory {
     void adopt(Stored record);
 
     Stored stored;
+    /// For a database that this run of the server has.
+    Keeper* executor = nullptr;
     std::optional<SessionId> session;
     std::int64_t instance = 0;
     std::optional<std::string> address;
@@ -46,6 +66,9 @@ class Directory {
 
   Result<Entry*> find(const std::string& name);
 
+  /// For a database, this is the deputy on that connection.
+  Result<Entry*> find(const std::string& name, SessionId from);
+
   /// Fails unless `session` has attached the resource.
   Result<Entry*> find_attached(const std::string& name, SessionId session);
   std::vector<Entry*> attached_by(SessionId session);
@@ -55,6 +78,21 @@ class Directory {
   /// null.
   const Entry* unsettled_in(Epoch epoch,
                             const std::optional<std::vector<std::string>>& writers) const;
+
+  /// The same for databases, which have to be asked about each transaction.
+  std::vector<Participant*> kept_in(Epoch epoch,
+                                    const std::optional<std::vector<std::string>>& writers);
+
+  /// Makes `name` a database for this run. It is durable before any client has been greeted.
+  Result<Entry*> keep(const std::string& name, Keeper& keeper, Epoch epoch);
+
+  /// Durable with the log's next batch.
+  void set_identity(Entry& entry, std::int64_t identity);
+
+  Result<> add_deputy(SessionId session, const std::string& name);
+
+  /// Destroys it, so no transaction may still have it as a party.
+  void remove_deputy(Entry& deputy);
 
   /// Refuses a rival to a live attachment, and other data than the resource had before.
   Result<> check_may_attach(SessionId session, const rpc::Attachment& attachment) const;
@@ -80,6 +118,7 @@ class Directory {
     std::optional<io::Timer> give_up;
   };
 
+  Entry* find_deputy(const std::string& name, SessionId session);
   Entry& add(const std::string& name);
   void store(const Entry& entry);
   Result<std::string> address_of(const std::string& name);
@@ -88,7 +127,10 @@ class Directory {
   io::Loop& loop_;
   wal::Log& log_;
   std::function<void(Entry&)> on_absent_;
+  std::size_t last_number_ = 0;
   std::map<std::string, Entry> entries_;
+  /// In order of session.
+  std::multimap<SessionId, Entry> deputies_;
   std::list<Search> searches_;
 };
 

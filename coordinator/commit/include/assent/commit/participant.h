@@ -26,8 +26,18 @@ struct Participant {
   bool commits_last = false;
   /// It can commit in one phase, and the log says durably that it may have.
   bool may_decide = false;
+  /// It stands for a database, and may be a party once for each branch that deputies have left it.
+  bool is_keeper = false;
+  /// For a deputy: who takes over its branches.
+  Participant* keeper = nullptr;
 
   Failure not_connected() const {
+    if (is_keeper) {
+      return fail(
+          ErrorKind::unavailable,
+          "the server no longer has the database \"{}\"; start it with --postgres or --mariadb",
+          name);
+    }
     return fail(ErrorKind::unavailable,
                 "\"{}\" is not connected to the coordinator; is it running?", name);
   }

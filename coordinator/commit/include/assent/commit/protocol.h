@@ -83,15 +83,23 @@ class Protocol {
   void on_attached(const Participant& who, Effects& out);
   void on_absent(const Participant& who, Effects& out);
 
+  /// Leaves a deputy's part to its keeper, which can finish a branch but not prepare one.
+  void hand_over(const Participant& deputy, Effects& out);
+
   /// Callers have waited long enough for participants to apply the outcome.
   void on_patience_spent() { is_impatient_ = true; }
 
-  /// Takes up a decision that was found in the log.
-  void resume(const std::vector<Participant*>& prepared, Effects& out);
+  /// Takes up a decision that was found in the log, once its parties are enlisted as prepared.
+  void resume(Effects& out) { on_decision_durable(out); }
+
+  /// For a transaction that an earlier run may have delegated to one of these keepers. Each makes
+  /// sure that its answer stays true.
+  void inquire(const std::vector<Participant*>& keepers, Effects& out);
 
  private:
-  Party* place_of(const Participant& who);
-  Party* find(const Participant& who);
+  Party* place_of(const Participant& who, BranchId branch);
+  Party* find(const Participant& who, BranchId branch = BranchId::none);
+  Party* find_sender(const Participant& from, const rpc::Report& report);
   void ask(Party& party, Effects& out);
   void send_request(const Party& party, Effects& out) const;
   void on_vote(Party& party, const rpc::Report& report, Effects& out);
@@ -103,7 +111,7 @@ class Protocol {
 
   Phase phase_ = Phase::open;
   rpc::Verdict verdict_{Outcome::pending};
-  /// In order of number.
+  /// In order of number, and a keeper's in order of branch.
   absl::InlinedVector<Party, 2> parties_;
   /// How many answers this phase still needs, and how many of those callers wait for.
   int awaited_ = 0;

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include <assent/commit/coordinator.h>
+#include <assent/keeper/service.h>
 #include <assent/store/service.h>
 #include <assent/wal/node.h>
 
 namespace assent::server {
 
-/// A coordinator and its own stores on one log: all of `assent serve` but the threads and the disk.
+/// A coordinator and its own stores and keepers on one log: all of `assent serve` but the threads
+/// and the disk.
 class Node final : public wal::Node {
  public:
   struct Settings {
@@ -19,6 +21,8 @@ class Node final : public wal::Node {
     std::string credential;
     std::vector<std::string> stores;
     commit::Coordinator::Settings coordinator;
+    std::vector<sql::Source> databases;
+    std::vector<std::string> replaced;
   };
 
   Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings);
@@ -38,6 +42,7 @@ class Node final : public wal::Node {
   std::shared_ptr<rpc::Server> server_;
   commit::Coordinator coordinator_;
   store::Service stores_;
+  keeper::Service databases_;
   std::unique_ptr<io::Listener> listener_;
 };
 

@@ -17,15 +17,18 @@
 
 namespace assent::client {
 
-/// A user's resource, hosted by this client.
+/// A user's resource, or a database's deputy, hosted by this client.
 struct LocalResource {
+  LocalResource(io::Loop& loop, const std::string& name, std::unique_ptr<host::Backend> backend)
+      : backend{std::move(backend)}, host{loop, name, *this->backend}, gap{loop, host} {}
+
   LocalResource(io::Loop& loop, const std::string& name, std::shared_ptr<Resource> resource,
                 host::Introduction introduction, const HostOptions& options)
-      : backend{loop, name, std::move(resource), std::move(introduction), options},
-        host{loop, name, backend},
-        gap{loop, host} {}
+      : LocalResource{loop, name,
+                      std::make_unique<host::ResourceBackend>(loop, name, std::move(resource),
+                                                              std::move(introduction), options)} {}
 
-  host::ResourceBackend backend;
+  std::unique_ptr<host::Backend> backend;
   host::Host host;
   host::PhaseTwoGap gap;
   std::optional<host::Uplink> uplink;
@@ -71,6 +74,10 @@ class Agent final : private rpc::Link::Observer {
   /// Calls `done` once the resource is attached, or has been refused and dropped, or if the
   /// coordinator cannot be reached; in that last case it stays hosted and attaches later.
   void host(std::unique_ptr<LocalResource> resource, Callback<LocalResource*> done);
+
+  /// The same without waiting. It stays hosted, and keeps trying, even if it is refused.
+  Result<LocalResource*> add_local(std::unique_ptr<LocalResource> resource,
+                                   std::function<void(const Result<>&)> on_attempt);
   LocalResource* find_local(const std::string& name);
 
   /// Runs a user's code, which may block, away from the loop.

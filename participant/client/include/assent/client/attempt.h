@@ -14,6 +14,9 @@ namespace assent::client {
 
 enum class Access : std::uint8_t { read, write };
 
+/// What a piece of a user's work threw, as the reason that its transaction cannot commit.
+Failure failure_of(const std::exception_ptr& thrown);
+
 /// The client's side of one transaction, or of a joined service's part in one: what it has
 /// enlisted, and how it ends. It runs on the loop's thread, and once it has ended it may be
 /// destroyed on any.
@@ -25,6 +28,10 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   Attempt(Agent& agent, const Terms& terms);
 
   Agent& agent() { return agent_; }
+  const Terms& terms() const { return terms_; }
+
+  /// Whether another transaction could be waiting for something that this one has elsewhere.
+  bool may_hold_more_than_one() const { return terms_.joined || members_.size() > 1; }
 
   /// Does work at a store. `request.work.resource` names it, and the rest of `work` is filled in.
   template <class Request>
@@ -35,6 +42,15 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
 
   /// Takes a lock in a hosted resource's lock manager.
   void lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Callback<bool> done);
+
+  /// Enlists a hosted resource, and runs `step(branch, reply)` on the transaction's branch there.
+  /// A failure of either dooms the attempt.
+  template <class T, class Step>
+  void work_at(LocalResource& resource, Access access, Step step, Callback<T> done);
+
+  /// Makes a writer of a resource that was enlisted to read. Unless it turns out to be the only
+  /// writer, the commit will take the named lock `guard`.
+  void note_write(const std::string& resource, std::optional<Lock> guard);
 
   /// Always yields a verdict. A joined service's part ends with the outcome `pending` if it ends
   /// well.
@@ -50,6 +66,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
     bool is_announced = false;
     /// It voted read-only here, so the coordinator need never hear of it.
     bool has_left = false;
+    std::optional<Lock> guard;
   };
 
   /// A call at a store, which ends early if the attempt is doomed.
@@ -64,7 +81,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   Result<> check_open();
   Member& member(const std::string& resource);
   void enlist(const std::string& resource, Access access, Callback<> done);
-  void at_branch(LocalResource& resource, Callback<host::Branch*> done);
+  void at_branch(LocalResource& resource, Access access, Callback<host::Branch*> done);
   void start(const std::string& store, Access access, std::shared_ptr<Errand> errand);
   void describe(rpc::Work& work);
   bool note_branch(const std::string& resource, BranchId branch);
@@ -72,11 +89,14 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   std::vector<rpc::Enlistment> enlistments() const;
   std::vector<std::string> writers() const;
 
+  const Member* lone_writer() const;
+  void take_guards();
   bool should_prepare_locally() const;
   void prepare_locally();
-  void on_local_vote(std::size_t index, const Result<Vote>& vote);
+  void on_local_vote(std::size_t index, const Result<host::Consent>& consent);
+  void on_step_done();
   void request_commit();
-  void leave(const Ending& ending);
+  void leave();
   void resolve(Failure trouble);
   void conclude(rpc::Verdict verdict);
   void drop_work(Outcome outcome);
@@ -92,6 +112,9 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   absl::InlinedVector<Member, 2> members_;
   absl::InlinedVector<std::shared_ptr<Errand>, 1> errands_;
   int local_calls_ = 0;
+  /// What must end before the coordinator is asked to commit.
+  int steps_left_ = 0;
+  bool is_watching_ = false;
   /// Others may have enlisted more than `members_`.
   bool is_shared_ = false;
   Callback<rpc::Verdict> decided_;
@@ -129,6 +152,24 @@ void Attempt::call(Request request, Access access, Callback<typename Request::Re
   const std::string store = request.work.resource;
   start(store, access,
         std::make_shared<Call<Request>>(shared_from_this(), std::move(request), std::move(done)));
+}
+
+template <class T, class Step>
+void Attempt::work_at(LocalResource& resource, Access access, Step step, Callback<T> done) {
+  ++local_calls_;
+  Callback<T> reply = [self = shared_from_this(),
+                       done = std::move(done)](Result<T> result) mutable {
+    --self->local_calls_;
+    if (!result) self->abort(result.failure());
+    if (self->doom_) return done(*self->doom_);
+    done(std::move(result));
+  };
+  at_branch(
+      resource, access,
+      [step = std::move(step), reply = std::move(reply)](Result<host::Branch*> branch) mutable {
+        if (!branch) return reply(branch.failure());
+        step(**branch, std::move(reply));
+      });
 }
 
 }  // namespace assent::client

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include <assent/io/timer.h>
+#include <assent/io/loop.h>
 #include <assent/lock_manager.h>
 #include <assent/resource.h>
 #include <assent/rpc/messages.h>
@@ -15,6 +15,12 @@ namespace assent::host {
 class Workspace {
  public:
   virtual ~Workspace() = default;
+};
+
+/// A vote other than no.
+struct Consent {
+  Vote vote = Vote::yes;
+  BranchId branch = BranchId::none;
 };
 
 /// One transaction's part at one resource.
@@ -41,6 +47,7 @@ struct Branch {
 
   const TxId& tx() const { return locks.tx(); }
 
+  /// A deputy changes it to the receipt, as it votes yes.
   BranchId id;
   std::optional<Isolation> isolation;
   State state = State::working;
@@ -53,7 +60,7 @@ struct Branch {
   /// An abort that came during `prepare`, and waits for it.
   bool must_abort = false;
   /// Who gets the vote, if not the coordinator.
-  Callback<Vote> local_voter;
+  Callback<Consent> local_voter;
   /// Set while it is working.
   std::optional<io::Timer> expiry;
 };
@@ -74,6 +81,9 @@ class Backend {
     bool is_sealed = false;
     std::vector<Isolation> levels;
     bool commits_last = false;
+    /// It works in a database that the coordinator keeps, and so recovers and remembers nothing.
+    /// Any call but `prepare` may end with `Host::hand_over`.
+    bool is_deputy = false;
   };
 
   virtual ~Backend() = default;
@@ -94,6 +104,12 @@ class Backend {
   /// durably, and remembered across a crash until `forget`.
   virtual void commit_one_phase(Branch& /*branch*/) {}
   virtual void forget(Branch& /*branch*/) {}
+
+  /// The `prepare` in progress is no longer wanted, and may be cut short.
+  virtual void interrupt(Branch& /*branch*/, const Failure& /*why*/) {}
+
+  /// Starts no more calls. Destroying its threads, which waits for them, is left to the caller.
+  virtual std::vector<std::unique_ptr<io::Worker>> shut_down() { return {}; }
 };
 
 }  // namespace assent::host

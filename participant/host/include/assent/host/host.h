@@ -29,6 +29,7 @@ class Host {
   ~Host() { locks_.shut_down(); }
 
   const std::string& name() const { return name_; }
+  const Backend::Traits& traits() const { return traits_; }
   LockManager& locks() { return locks_; }
   std::size_t open_branches() const { return branches_.size(); }
 
@@ -69,7 +70,7 @@ class Host {
   void execute(const rpc::Command& command);
 
   /// Prepares for the committing process itself, which sends the vote with its request.
-  void prepare_locally(const TxId& tx, BranchId id, Callback<Vote> done);
+  void prepare_locally(const TxId& tx, BranchId id, Callback<Consent> done);
 
   /// Aborts a branch even if it is prepared. Only for one who knows that the transaction aborted.
   void abort(const TxId& tx, const Failure& why);
@@ -78,6 +79,9 @@ class Host {
   /// since neither including nor omitting it would be sure to be true.
   std::optional<rpc::Attachment> attachment() const;
 
+  /// The coordinator has taken over a deputy's branches, so it drops them.
+  void on_detached();
+
   // For the backend
 
   Branch& restore(const TxId& tx, Branch::State state);
@@ -85,6 +89,10 @@ class Host {
   /// A failure is a no with a reason.
   void on_vote(Branch& branch, Result<Vote> vote);
   void on_finished(Branch& branch);
+  void hand_over(Branch& branch);
+
+  /// Why a branch is being aborted, or is missing.
+  Failure why_gone(const TxId& tx) const;
 
  private:
   using State = Branch::State;
@@ -92,7 +100,7 @@ class Host {
   Branch* find(const TxId& tx);
   Branch& open(const rpc::Work& work);
   Result<Branch*> branch_to_vote(const TxId& tx, BranchId id);
-  Failure why_gone(const TxId& tx) const;
+  std::vector<TxId> matching(absl::FunctionRef<bool(const Branch&)> matches) const;
   void ask_for_vote(const rpc::Command& command);
   void start_vote(Branch& branch, rpc::Action action);
   void commit(const TxId& tx);

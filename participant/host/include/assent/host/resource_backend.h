@@ -29,14 +29,12 @@ class ResourceBackend final : public Backend {
   /// the loop with whatever it threw.
   void run(const TxId& tx, Task work, absl::AnyInvocable<void(std::exception_ptr)> done);
 
-  /// Starts no more calls. Destroying the threads, which waits for them, is left to the caller.
-  std::vector<std::unique_ptr<io::Worker>> take_workers();
-
   Traits traits() const override { return traits_; }
   void recover(Host& host) override;
   void prepare(Branch& branch) override;
   void commit(Branch& branch) override;
   void abort(Branch& branch) override;
+  std::vector<std::unique_ptr<io::Worker>> shut_down() override;
 
  private:
   Lane& lane_for(const TxId& tx) { return *lanes_[hash_value(tx) % lanes_.size()]; }

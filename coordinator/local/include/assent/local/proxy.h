@@ -6,7 +6,7 @@
 
 #include <assent/types.h>
 
-namespace assent::chaos {
+namespace assent::local {
 
 /// Forwards loopback connections to one port, on a thread of its own, and mistreats them on demand.
 class Proxy {
@@ -16,6 +16,7 @@ class Proxy {
   Proxy& operator=(const Proxy&) = delete;
   ~Proxy();
 
+  std::uint16_t port() const;
   std::string address() const;
 
   /// Closes every connection, and loses what it was holding.
@@ -33,4 +34,4 @@ class Proxy {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace assent::chaos
+}  // namespace assent::local

@@ -1,5 +1,3 @@
-#include "proxy.h"
-
 #include <array>
 #include <list>
 #include <thread>
@@ -13,7 +11,9 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
-namespace assent::chaos {
+#include <assent/local/proxy.h>
+
+namespace assent::local {
 namespace {
 
 namespace asio = boost::asio;
@@ -102,6 +102,10 @@ Proxy::~Proxy() {
   state_->thread.join();
 }
 
+std::uint16_t Proxy::port() const {
+  return state_->port;
+}
+
 std::string Proxy::address() const {
   return "127.0.0.1:" + std::to_string(state_->port);
 }
@@ -123,4 +127,4 @@ void Proxy::half_close(Direction direction) {
   });
 }
 
-}  // namespace assent::chaos
+}  // namespace assent::local

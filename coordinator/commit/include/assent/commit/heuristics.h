@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <assent/rpc/messages.h>
+#include <assent/wal/log.h>
+
+namespace assent::commit {
+
+/// The transactions that someone has split by finishing a branch by hand. They are kept in the log
+/// until an operator says to forget them.
+class Heuristics {
+ public:
+  struct Damage {
+    /// What the coordinator decided, and the resources that went the other way.
+    Outcome decided = Outcome::unknown;
+    std::vector<std::string> resources;
+    /// In this run.
+    Instant noticed;
+    BOOST_DESCRIBE_CLASS(Damage, (), (decided, resources), (), ())
+  };
+
+  Heuristics(io::Loop& loop, wal::Log& log);
+
+  /// These are durable with the log's next batch.
+  void note(const TxId& tx, Outcome decided, const std::string& resource);
+  bool forget(const TxId& tx);
+
+  std::optional<rpc::Verdict> verdict_of(const TxId& tx) const;
+  const std::map<TxId, Damage>& all() const { return all_; }
+
+ private:
+  io::Loop& loop_;
+  wal::Log& log_;
+  std::map<TxId, Damage> all_;
+};
+
+}  // namespace assent::commit

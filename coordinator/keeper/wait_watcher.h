@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <assent/commit/desk.h>
+
+#include "remote.h"
+
+namespace assent::keeper {
+
+/// Brings one database's lock waits into the coordinator's graph. The database knows connections,
+/// and deputies say which transactions those work for. It is asked only while some statement is
+/// slow.
+///
+/// What deputies have said may be out of date. But a connection changes hands only after its
+/// transaction has ended, and a transaction that has ended is in no cycle.
+class WaitWatcher {
+ public:
+  /// A deputy that has said nothing for this long is taken to be gone or frozen.
+  static constexpr std::chrono::seconds longest_silence{2};
+
+  WaitWatcher(io::Loop& loop, commit::Desk& desk, const sql::Source& source);
+
+  /// Returns the rulings on that deputy's statements.
+  rpc::Rulings on_report(SessionId deputy, std::vector<rpc::Activity> branches);
+
+  /// The transactions that living deputies have branches of.
+  std::set<TxId> tended();
+
+ private:
+  struct Report {
+    std::vector<rpc::Activity> branches;
+    Instant received;
+  };
+  using Connections = std::map<std::int64_t, rpc::Activity>;
+
+  Connections connections();
+  void look();
+  void judge(const Connections& connections, const std::vector<sql::Inspector::Wait>& waits);
+
+  io::Loop& loop_;
+  commit::Desk& desk_;
+  std::map<SessionId, Report> reports_;
+  std::map<Ticket, Failure> refusals_;
+  bool is_watching_ = false;
+  std::string last_complaint_;
+  io::Timer next_look_;
+  Remote remote_;
+};
+
+}  // namespace assent::keeper

@@ -1,0 +1,212 @@
+#include <errmsg.h>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <assent/logging.h>
+#include <assent/sql/keywords.h>
+
+#include "prepared.h"
+
+namespace assent::mariadb {
+namespace {
+
+/// MariaDB then says what the transaction has touched, in this reply and whenever that changes. But
+/// a change made by a statement that returns rows is not told until it is asked for again.
+const std::string ask_for_state = "SET session_track_transaction_info = STATE";
+
+/// The connector blocks, so each call runs on the connection's own thread.
+///
+/// No statement can split the transaction: while an XA branch is active, MariaDB itself refuses
+/// COMMIT, ROLLBACK, and all that would commit implicitly.
+class Connection final : public sql::Connection {
+ public:
+  Connection(io::Loop& loop, Url url, Link link)
+      : sql::Connection{loop, link.socket(), link.whereabouts()},
+        url_{std::move(url)},
+        link_{std::move(link)} {
+    link_.query(fmt::format("DO GET_LOCK({}, 0); {}", Link::lock_of(number_), ask_for_state));
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  ~Connection() override {
+    take_worker();
+    link_.close();
+  }
+
+  void execute(const sql::Statement& statement, Callback<sql::Rows> done) override {
+    off_loop([this, &statement] { return execute_now(statement); }, std::move(done));
+  }
+
+  void lend(Borrower& borrower, Callback<sql::Rows> done) override {
+    off_loop([this, &borrower] { return lend_now(borrower); }, std::move(done));
+  }
+
+  void end(Ending ending, Callback<> done) override {
+    off_loop([this, ending] { return end_now(ending); },
+             [ending, done = std::move(done)](const Result<sql::Rows>& ended) mutable {
+               if (ended) return done({});
+               // MariaDB may report an error after it has committed.
+               done(ending == Ending::commit_alone
+                        ? Failure{ErrorKind::unavailable, ended.failure().message}
+                        : ended.failure());
+             });
+  }
+
+  Task canceller() override {
+    spoil();
+    return [url = url_, id = whereabouts().connection, receipt = number_] {
+      // The lock shows that the id is still this connection's, and not one given out since a
+      // restart.
+      const auto killed = sql::caught([&] {
+        const Link other{url};
+        if (other.query("SELECT IS_USED_LOCK(" + Link::lock_of(receipt) + ")")
+                .one<std::optional<std::int64_t>>() != id)
+          return sql::Rows{};
+        return other.query(fmt::format("KILL CONNECTION {}", id));
+      });
+      if (!killed) logging::debug("cannot cancel a statement: {}", killed.failure().message);
+    };
+  }
+
+ private:
+  std::string xid() { return link_.xid_of({branch().opening.tx, number_}); }
+
+  void open() {
+    if (std::exchange(branch().is_open, true)) return;
+    constexpr std::array levels{"SERIALIZABLE", "REPEATABLE READ", "READ COMMITTED"};
+    const Opening& opening = branch().opening;
+    std::string start;
+    // By default a wait for a lock would fail after 50s, though the transaction had time left.
+    const std::pair wanted{opening.patience, std::chrono::ceil<std::chrono::seconds>(
+                                                 opening.lock_timeout.value_or(opening.patience))};
+    if (std::exchange(settings_, wanted) != wanted) {
+      start = fmt::format(
+          "SET idle_transaction_timeout = {0}, innodb_lock_wait_timeout = {1}, lock_wait_timeout = "
+          "{1}; ",
+          wanted.first.count(), wanted.second.count());
+    }
+    if (opening.isolation)
+      start += fmt::format("SET TRANSACTION ISOLATION LEVEL {}; ",
+                           levels.at(static_cast<std::size_t>(*opening.isolation)));
+    if (opening.is_read_only) start += "SET TRANSACTION READ ONLY; ";
+    branch().receipt = number_;
+    link_.query(start + "XA START " + xid());
+  }
+
+  sql::Rows execute_now(const sql::Statement& statement) {
+    open();
+    if (!sql::Keywords{statement.text}.is_ordinary() || cache_.size() >= most_cached_statements)
+      spoil();
+    sql::Rows rows = run(statement);
+    if (!rows.columns().empty() || !note_state()) check_state();
+    return rows;
+  }
+
+  sql::Rows run(const sql::Statement& statement) {
+    if (statement.parameters.empty()) return Prepared{link_.get()}.run_once(statement.text);
+    if (const auto cached = cache_.find(statement.text); cached != cache_.end())
+      return cached->second.run(statement.parameters);
+    Prepared prepared{link_.get()};
+    prepared.prepare(statement.text);
+    if (is_spoilt()) return prepared.run(statement.parameters);
+    return cache_.emplace(statement.text, std::move(prepared))
+        .first->second.run(statement.parameters);
+  }
+
+  /// Returns whether the branch is known to have written.
+  bool note_state() {
+    const char* data = nullptr;
+    std::size_t size = 0;
+    if (mysql_session_track_get_first(link_.get(), SESSION_TRACK_TRANSACTION_STATE, &data, &size) !=
+        0)
+      return has_written();
+    const std::string_view state{data, size};
+    if (state.find('w') != std::string_view::npos) {
+      sql::refuse({ErrorKind::invalid,
+                   "it wrote to a table that has no transactions, so that write cannot be undone; "
+                   "use ENGINE = InnoDB"});
+    }
+    if (state.find('W') != std::string_view::npos) branch().has_written = true;
+    return has_written();
+  }
+
+  void check_state() {
+    link_.query(ask_for_state);
+    note_state();
+  }
+
+  /// A statement that fails is undone alone, and the branch could be prepared without it.
+  sql::Rows lend_now(Borrower& borrower) {
+    open();
+    const auto count_failures = [&] {
+      return link_.query("SHOW SESSION STATUS LIKE 'Handler_rollback'").get<std::string>(0, 1);
+    };
+    const std::string before = count_failures();
+    set_option(MYSQL_OPTION_MULTI_STATEMENTS_OFF);
+    borrower(link_.get());
+    const std::optional<Refusal> last =
+        mysql_errno(link_.get()) == 0 ? std::nullopt : std::optional{Refusal{link_.get()}};
+    if (mysql_set_server_option(link_.get(), MYSQL_OPTION_MULTI_STATEMENTS_ON) != 0) {
+      spoil();
+      if (!last && mysql_errno(link_.get()) == CR_COMMANDS_OUT_OF_SYNC)
+        sql::refuse({ErrorKind::invalid, "native code left a statement unfinished"});
+      throw last.value_or(Refusal{link_.get()});
+    }
+    if (last) throw Refusal{*last};
+    if (count_failures() != before)
+      sql::refuse({ErrorKind::invalid, "a statement in native code failed"});
+    check_state();
+    return {};
+  }
+
+  void set_option(enum_mysql_set_option option) {
+    if (mysql_set_server_option(link_.get(), option) != 0) throw Refusal{link_.get()};
+  }
+
+  sql::Rows end_now(Ending ending) {
+    if (ending == Ending::roll_back && (!branch().is_open || is_spoilt())) return {};
+    // After a deadlock it has been ended already, and this fails.
+    if (ending == Ending::roll_back)
+      std::ignore = sql::caught([&] { return link_.query("XA END " + xid()); });
+    link_.query(statements_for(ending));
+    branch().is_open = ending == Ending::prepare;
+    return {};
+  }
+
+  std::string statements_for(Ending ending) {
+    const auto marked = [&](BranchId receipt) {
+      return fmt::format(
+          "INSERT INTO {} (tx, receipt, has_committed) VALUES ('{}', {}, true); XA END {}; ",
+          link_.marks_table(), branch().opening.tx, fmt::underlying(receipt), xid());
+    };
+    switch (ending) {
+      case Ending::prepare:
+        return marked(number_) + "XA PREPARE " + xid();
+      case Ending::commit_prepared:
+        return "XA COMMIT " + xid();
+      case Ending::commit_alone:
+        return marked(BranchId::none) + "XA COMMIT " + xid() + " ONE PHASE";
+      case Ending::release:
+        return fmt::format("XA END {0}; XA COMMIT {0} ONE PHASE", xid());
+      case Ending::roll_back_prepared:
+      case Ending::roll_back:
+        break;
+    }
+    return "XA ROLLBACK " + xid();
+  }
+
+  Url url_;
+  Link link_;
+  BranchId number_{random_number()};
+  std::pair<std::chrono::seconds, std::chrono::seconds> settings_{};
+  boost::unordered_flat_map<std::string, Prepared> cache_;
+};
+
+}  // namespace
+
+std::unique_ptr<sql::Connection> connect(io::Loop& loop, const Url& url) {
+  return std::make_unique<Connection>(loop, url, Link{url});
+}
+
+}  // namespace assent::mariadb

@@ -1,0 +1,111 @@
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include <assent/sql/driver.h>
+
+namespace assent::sql {
+
+Line::Line(int socket, Whereabouts whereabouts)
+    : socket_{fcntl(socket, F_DUPFD_CLOEXEC, 0)}, whereabouts_{std::move(whereabouts)} {
+  if (socket_ < 0) refuse({ErrorKind::overloaded, "this process has too many open files"});
+  // A child process that kept the socket open would keep a dead application's locks alive.
+  fcntl(socket, F_SETFD, FD_CLOEXEC);
+}
+
+Line::~Line() {
+  close(socket_);
+}
+
+void Line::sever() const {
+  shutdown(socket_, SHUT_RDWR);
+}
+
+void Connection::begin(const Opening& opening) {
+  branch_ = {opening};
+}
+
+Failure Connection::failure_of(const StatementError& error) {
+  branch_.sqlstate = error.sqlstate();
+  if (error.kind() == ErrorKind::unavailable) spoil();
+  return {error.kind(), error.what()};
+}
+
+void Connection::off_loop(absl::AnyInvocable<Rows()> work, Callback<Rows> done) {
+  if (!worker_) worker_ = loop_.start_worker("assent-sql");
+  worker_->run([this, work = std::move(work), done = lifetime_.guard(std::move(done))]() mutable {
+    Result<Rows> result;
+    try {
+      result = work();
+    } catch (const StatementError& error) {
+      result = failure_of(error);
+    }
+    loop_.post([done = std::move(done), result = std::move(result)]() mutable {
+      done(std::move(result));
+    });
+  });
+}
+
+/// The insert waits for a commit that is under way, and takes its key from any that is not. It
+/// always writes, so what is read after it is durable.
+Outcome Inspector::settle(const TxId& tx) {
+  query(
+      fmt::format("INSERT INTO {} (tx, receipt, has_committed) VALUES ('{}', 0, false) {} made = "
+                  "CURRENT_TIMESTAMP(6)",
+                  marks_table(), tx, on_duplicate()));
+  const Rows mark = query(fmt::format(
+      "SELECT has_committed FROM {} WHERE tx = '{}' AND receipt = 0", marks_table(), tx));
+  return mark.one<bool>() ? Outcome::committed : Outcome::aborted;
+}
+
+std::vector<BranchName> Inspector::marks(LogId log, std::size_t most) {
+  const Rows rows = query(
+      fmt::format("SELECT tx, receipt FROM {} WHERE tx LIKE '{:016x}-%' AND has_committed LIMIT {}",
+                  marks_table(), static_cast<std::uint64_t>(log), most));
+  std::vector<BranchName> found;
+  for (const auto& [text, receipt] : rows.as<std::string, std::int64_t>()) {
+    if (const auto tx = TxId::parse(text)) found.push_back({*tx, BranchId{receipt}});
+  }
+  return found;
+}
+
+void Inspector::erase_marks(const std::vector<BranchName>& marks) {
+  constexpr std::size_t batch = 200;
+  for (std::size_t start = 0; start < marks.size(); start += batch) {
+    std::string keys;
+    for (std::size_t index = start; index < std::min(start + batch, marks.size()); ++index) {
+      keys += fmt::format("{}('{}', {})", index == start ? "" : ", ", marks[index].tx,
+                          fmt::underlying(marks[index].receipt));
+    }
+    query(erasing(keys));
+  }
+}
+
+/// A database drops a connection that is silent for its transaction's timeout, which is at most a
+/// day.
+void Inspector::erase_old_fences() {
+  const Rows rows =
+      query(fmt::format("SELECT tx FROM {} WHERE receipt = 0 AND NOT has_committed AND "
+                        "made < CURRENT_TIMESTAMP - INTERVAL '3' DAY",
+                        marks_table()));
+  std::vector<BranchName> fences;
+  for (const auto& [text] : rows.as<std::string>()) {
+    if (const auto tx = TxId::parse(text)) fences.push_back({*tx});
+  }
+  erase_marks(fences);
+}
+
+ErrorKind kind_of(std::string_view sqlstate) {
+  if (sqlstate.starts_with("08") && sqlstate != "08P01") return ErrorKind::unavailable;
+  if (sqlstate.starts_with("28")) return ErrorKind::denied;
+  if (sqlstate.starts_with("40")) return ErrorKind::aborted;
+  return ErrorKind::invalid;
+}
+
+void refuse(const Failure& why) {
+  throw StatementError{why, ""};
+}
+
+}  // namespace assent::sql
