@@ -72,6 +72,9 @@ int run(int argc, char** argv) {
     transfer.add_option("--rows", flags.what.options.rows, "In each")
         ->check(CLI::Range(1, 100'000'000));
     transfer.add_flag("--both-ways", flags.what.options.both_ways, "Lock the rows in either order");
+    if (transfer.get_name() != "transfer")
+      transfer.add_flag("--execute", flags.what.options.executes,
+                        "Wait for each statement, where the default queues it");
   }
   CLI::App& locks =
       add_workload(app, flags, "locks", "The lock manager, in this process and on one thread");

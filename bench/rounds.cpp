@@ -12,8 +12,9 @@ constexpr std::chrono::milliseconds warm_up{300};
 
 std::string describe(const Case& what) {
   const bool is_threads = what.load.style == Style::clients;
-  return fmt::format("{}, {}{}{} {}", what.workload, what.options.is_embedded ? "embedded, " : "",
-                     what.options.hides_gap ? "hides gap, " : "", what.load.count,
+  return fmt::format("{}, {}{}{}{} {}", what.workload, what.options.is_embedded ? "embedded, " : "",
+                     what.options.hides_gap ? "hides gap, " : "",
+                     what.options.executes ? "execute, " : "", what.load.count,
                      !is_threads            ? "in flight"
                      : what.load.count == 1 ? "client"
                                             : "clients");
@@ -111,6 +112,9 @@ void run_targets(const Schedule& schedule) {
       {{"postgres", {Style::clients, 1}}, 1.6},
       {{"postgres", {Style::clients, 16}}, 1.6},
       {{"postgres", {Style::clients, 64}}, 1.6},
+      {{"postgres", {Style::clients, 1}, {.executes = true}}, 1.6},
+      {{"postgres", {Style::clients, 16}, {.executes = true}}, 1.6},
+      {{"postgres", {Style::clients, 64}, {.executes = true}}, 1.6},
       {{"locks", {Style::clients, 1}}, 2}};
   print_heading();
   for (const std::string workload : {"commit", "transfer", "postgres", "locks"}) {

@@ -19,6 +19,7 @@ class Sql final : public Workload {
 
   void run(Random& random) override {
     client_.atomically([this, legs = choose_legs(random, options_)](Transaction& tx) {
+      if (!options_.executes) return queue(tx, legs);
       for (const Leg& leg : legs) databases_.at(leg.side).execute(tx, update_, leg.amount, leg.row);
     });
   }
@@ -26,6 +27,7 @@ class Sql final : public Workload {
   Awaitable<> async_run(Random& random) override {
     return client_.async_atomically(
         [this, legs = choose_legs(random, options_)](AsyncTransaction& tx) -> Awaitable<> {
+          if (!options_.executes) co_return queue(tx, legs);
           for (const Leg& leg : legs)
             co_await databases_.at(leg.side).execute(tx, update_, leg.amount, leg.row);
         });
@@ -36,6 +38,10 @@ class Sql final : public Workload {
   }
 
  private:
+  void queue(TransactionBase& tx, const std::array<Leg, 2>& legs) const {
+    for (const Leg& leg : legs) databases_.at(leg.side).queue(tx, update_, leg.amount, leg.row);
+  }
+
   WorkloadOptions options_;
   std::string_view update_;
   Banks banks_;

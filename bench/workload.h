@@ -21,6 +21,8 @@ struct WorkloadOptions {
   bool both_ways = false;
   /// Both rows are in one store.
   bool one_store = false;
+  /// Each SQL statement is waited for, and not queued.
+  bool executes = false;
 };
 
 struct ParticipantOptions {

@@ -19,8 +19,9 @@ set_target_properties(assent-power-loss PROPERTIES
   COMPILE_OPTIONS "" LINK_OPTIONS "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_executable(assent-chaos
-  cli/main.cpp run/run.cpp run/testbed.cpp run/timeline.cpp run/workload.cpp)
-target_link_libraries(assent-chaos PRIVATE Assent::local Assent::sim CLI11::CLI11)
+  cli/main.cpp run/run.cpp run/sql_application.cpp run/sql_scene.cpp run/store_scene.cpp
+  run/testbed.cpp run/timeline.cpp run/workload.cpp)
+target_link_libraries(assent-chaos PRIVATE Assent::local_databases Assent::sim CLI11::CLI11)
 add_dependencies(assent-chaos assent assent-power-loss)
 install(TARGETS assent-chaos assent-power-loss DESTINATION bin)
 
@@ -28,7 +29,7 @@ if(NOT ASSENT_BUILD_TESTS)
   return()
 endif()
 
-foreach(workload bank append)
+foreach(workload bank append sql)
   add_test(NAME Chaos.Run.${workload}
     COMMAND assent-chaos run --seconds 6 --workload ${workload} --report ${workload}.html)
 endforeach()
@@ -36,10 +37,12 @@ add_test(NAME Chaos.Run.CatchesALyingDisk COMMAND assent-chaos run --seconds 60 
 set_tests_properties(Chaos.Run.CatchesALyingDisk PROPERTIES
   PASS_REGULAR_EXPRESSION "its log is damaged.*FAILED")
 
-add_test(NAME Chaos.Run.CatchesAFalseAbort
-  COMMAND assent-chaos run --seconds 2 --plant false-abort --report false-abort.html)
-set_tests_properties(Chaos.Run.CatchesAFalseAbort PROPERTIES
-  PASS_REGULAR_EXPRESSION "breaks stability.*FAILED")
+foreach(workload bank sql)
+  add_test(NAME Chaos.Run.CatchesAFalseAbort.${workload} COMMAND assent-chaos run --seconds 2
+    --workload ${workload} --plant false-abort --report false-abort-${workload}.html)
+  set_tests_properties(Chaos.Run.CatchesAFalseAbort.${workload} PROPERTIES
+    PASS_REGULAR_EXPRESSION "breaks stability.*FAILED")
+endforeach()
 
 if(ASSENT_SANITIZE)
   set(seeds 60)

@@ -174,7 +174,7 @@ enum Role {
   WRITER = 0
   /** Expected to vote READ_ONLY. */
   READER = 1
-  /** Hosted by the caller, which has already had its YES. */
+  /** Hosted by the caller, which has already had its YES, and waits for its COMMIT by itself. */
   PREPARED = 2
 }
 
@@ -183,6 +183,12 @@ struct Enlistment {
   /** From the resource's replies; zero for one given no work; a PREPARED deputy's receipt. */
   2: i64 branch
   3: Role role = Role.WRITER
+}
+
+/** A named lock that is taken, and its store enlisted, as `commit` or `leave` begins. */
+struct LastLock {
+  1: Work work
+  2: Lock lock
 }
 
 enum Outcome {
@@ -353,7 +359,7 @@ service Coordinator extends Store {
    * `abort` on any connection to learn the outcome.
    */
   Verdict commit(1: TxId tx, 2: list<Enlistment> enlistments, 3: i64 timeout_ms = 60000,
-                 4: Isolation isolation) throws (1: Failure failure)
+                 4: Isolation isolation, 5: list<LastLock> locks) throws (1: Failure failure)
 
   /**
    * Aborts the transaction unless its commit has begun, and gives its outcome either way. If it
@@ -374,7 +380,7 @@ service Coordinator extends Store {
   void enlist(1: TxId tx, 2: string resource) throws (1: Failure failure)
 
   /** Ends a joined service's part. Set `watching` if it will act on the outcome. */
-  void leave(1: TxId tx, 2: list<Enlistment> enlistments, 3: bool watching)
+  void leave(1: TxId tx, 2: list<Enlistment> enlistments, 3: bool watching, 4: list<LastLock> locks)
       throws (1: Failure failure)
 
   /** Makes this connection the host of a resource. */

@@ -6,10 +6,12 @@
 #include <boost/describe/enumerators.hpp>
 #include <boost/mp11/algorithm.hpp>
 
+#include <assent/local/signals.h>
 #include <assent/logging.h>
 #include <assent/sim/trial.h>
 
 #include "../run/run.h"
+#include "../run/sql_application.h"
 
 namespace assent::sim {
 namespace {
@@ -74,6 +76,17 @@ int sweep(const Flags& flags) {
   return EXIT_SUCCESS;
 }
 
+int serve_databases(const std::string& kind, const std::vector<std::string>& names) {
+  using Server = local::DatabaseServer;
+  const auto signals = local::StopSignals::for_a_tool();
+  const Server server{kind == "postgres" ? Server::Kind::postgres : Server::Kind::mariadb};
+  for (const std::string& name : names) server.create(name);
+  for (const std::string& name : names) fmt::print("{}={}\n", name, server.url(name));
+  std::fflush(stdout);
+  signals.wait();
+  return EXIT_SUCCESS;
+}
+
 int run(int argc, char** argv) {
   CLI::App app{"Puts Assent through faults, and checks that it keeps its promises.",
                "assent-chaos"};
@@ -94,14 +107,33 @@ int run(int argc, char** argv) {
   CLI::App& run = *app.add_subcommand("run", "Run real processes on loopback");
   run.add_option("--seconds", real.seconds, "How long the faults go on")
       ->check(CLI::Range(0.5, 3600.0));
-  run.add_option("--workload", real.workload)->check(CLI::IsMember({"bank", "append"}));
+  run.add_option("--workload", real.workload)->check(CLI::IsMember({"bank", "append", "sql"}));
   run.add_option("--seed", real.seed, "Picks the faults");
   run.add_option("--plant", real.plant, "Sabotage the run, which must then fail")
       ->check(CLI::IsMember({"none", "lying-disk", "false-abort"}));
   run.add_option("--report", real.report, "Where the timeline goes")->type_name("FILE");
+
+  std::string kind;
+  CLI::App& database = *app.add_subcommand(
+      "database", "Run a scratch database server, and print NAME=URL for each name");
+  database.add_option("kind", kind)->required()->check(CLI::IsMember({"postgres", "mariadb"}));
+  std::vector<std::string> names;
+  database.add_option("names", names, "Databases to make in it")->required();
+
+  chaos::ApplicationOptions child;
+  CLI::App& application = *app.add_subcommand("sql-application")->group("");
+  application.add_option("--coordinator", child.coordinator);
+  application.add_option("--token-file", child.client.token_file);
+  application.add_option("--seed", child.seed);
+  application.add_option("urls", child.urls);
   CLI11_PARSE(app, argc, argv);
 
   logging::set_level(logging::Level::error);
+  if (database) return serve_databases(kind, names);
+  if (application) {
+    chaos::run_sql_application(child);
+    return EXIT_SUCCESS;
+  }
   if (run) return chaos::run(real) ? EXIT_SUCCESS : EXIT_FAILURE;
   return flags.seed ? replay(flags) : sweep(flags);
 }

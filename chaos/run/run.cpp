@@ -1,53 +1,55 @@
 #include "run.h"
 
+#include <algorithm>
 #include <fstream>
-#include <thread>
+#include <mutex>
 
 #include <assent/local/signals.h>
 
-#include "testbed.h"
+#include "scene.h"
 #include "timeline.h"
-#include "workload.h"
 
 namespace assent::chaos {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned thread_count = 6;
-constexpr auto think_time = 1ms;
 constexpr auto time_between_faults = 150ms;
 constexpr double seconds_between_progress_lines = 2;
 
+/// A sabotage, to show that the judge can fail.
+void misreport_a_commit(check::History& history) {
+  const auto wrote = [](const check::Attempt& attempt) {
+    return attempt.told == Outcome::committed && !attempt.appends.empty();
+  };
+  const auto victim = std::ranges::find_if(history.attempts, wrote);
+  if (victim != history.attempts.end()) victim->told = Outcome::aborted;
+}
+
 class Campaign {
  public:
-  explicit Campaign(const RunOptions& options)
-      : options_{options},
-        testbed_{options.seed,
-                 options.plant == "lying-disk" ? Testbed::Disks::lying : Testbed::Disks::honest},
-        workload_{client_,
-                  options.workload == "bank" ? Workload::Kind::bank : Workload::Kind::append} {}
+  explicit Campaign(const RunOptions& options) : options_{options} {}
 
   std::vector<check::Violation> run() {
-    std::vector<std::jthread> threads;
-    threads.reserve(thread_count);
-    for (unsigned number = 1; number <= thread_count; ++number) {
-      threads.emplace_back([this, number](const std::stop_token& stop) { work(number, stop); });
-    }
+    const auto make_scene = options_.workload == "sql" ? make_sql_scene : make_store_scene;
+    const std::unique_ptr<Scene> scene = make_scene(options_, [this](Duration latency) {
+      const std::lock_guard lock{mutex_};
+      timeline_.commits.push_back(
+          {elapsed(), std::chrono::duration<double, std::milli>{latency}.count()});
+    });
     std::optional<check::Violation> breakdown;
     try {
-      inflict_faults();
-      testbed_.check_alive();
+      inflict_faults(*scene);
+      scene->check_alive();
     } catch (const std::runtime_error& error) {
       breakdown = {check::Promise::liveness, error.what()};
     }
-    for (std::jthread& thread : threads) thread.request_stop();
-    threads.clear();
+    scene->stop_work();
     timeline_.length = elapsed();
     if (!breakdown && timeline_.commits.empty())
       breakdown = {check::Promise::liveness, "nothing committed"};
-    if (options_.plant == "false-abort") workload_.misreport_a_commit();
-    return breakdown ? std::vector{*breakdown} : workload_.judge();
+    if (options_.plant == "false-abort") misreport_a_commit(scene->history());
+    return breakdown ? std::vector{*breakdown} : scene->judge();
   }
 
   const Timeline& timeline() const { return timeline_; }
@@ -57,24 +59,13 @@ class Campaign {
     return std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
   }
 
-  void work(unsigned number, const std::stop_token& stop) {
-    std::minstd_rand random{options_.seed * thread_count + number};
-    while (!stop.stop_requested()) {
-      const double began = elapsed();
-      if (workload_.run_scope(random)) {
-        const std::lock_guard lock{mutex_};
-        timeline_.commits.push_back({elapsed(), (elapsed() - began) * 1000});
-      }
-      std::this_thread::sleep_for(think_time);
-    }
-  }
-
   /// An interrupt ends the faults early, and the run is still judged.
-  void inflict_faults() {
+  void inflict_faults(Scene& scene) {
+    const double end = elapsed() + options_.seconds;
     double next_progress = seconds_between_progress_lines;
-    while (!signals_.arrives_within(time_between_faults) && elapsed() < options_.seconds) {
+    while (!signals_.arrives_within(time_between_faults) && elapsed() < end) {
       const double began = elapsed();
-      const Testbed::Fault fault = testbed_.inflict();
+      const Fault fault = scene.inflict();
       const std::lock_guard lock{mutex_};
       timeline_.faults.push_back({began, elapsed(), fault.kind, fault.member});
       if (elapsed() < next_progress) continue;
@@ -87,9 +78,6 @@ class Campaign {
 
   const RunOptions& options_;
   local::StopSignals signals_ = local::StopSignals::for_a_tool();
-  Testbed testbed_;
-  Client client_ = testbed_.client();
-  Workload workload_;
   Instant start_ = std::chrono::steady_clock::now();
   std::mutex mutex_;
   Timeline timeline_;
@@ -115,6 +103,8 @@ std::vector<std::string> summarize(const RunOptions& options, const Timeline& ti
 }  // namespace
 
 bool run(const RunOptions& options) {
+  if (options.plant == "lying-disk" && options.workload == "sql")
+    throw std::runtime_error{"the sql workload has no disk that can lie (--plant)"};
   std::ofstream report{options.report};
   if (!report)
     throw std::runtime_error{fmt::format("cannot write {} (--report)", options.report.string())};

@@ -44,7 +44,7 @@ void Testbed::check_ending(const std::string& member, std::optional<int> expecte
                                        cluster_.last_words(member))};
 }
 
-Testbed::Fault Testbed::inflict() {
+Fault Testbed::inflict() {
   check_alive();
   const std::string& member = members.at(random_() % members.size());
   // Now and then for longer than the coordinator waits for a participant.

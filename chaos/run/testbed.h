@@ -11,6 +11,8 @@
 #include <assent/local/cluster.h>
 #include <assent/local/proxy.h>
 
+#include "scene.h"
+
 namespace assent::chaos {
 
 /// A real coordinator and two real stores, each behind a proxy, and the faults that they can
@@ -19,17 +21,11 @@ class Testbed {
  public:
   enum class Disks : std::uint8_t { honest, lying };
 
-  struct Fault {
-    std::string_view kind;
-    std::string member;
-  };
-
   Testbed(std::uint64_t seed, Disks disks);
 
   Client client() const;
 
-  /// Inflicts one fault, and returns when it has been mended. Throws if a member will not start, or
-  /// has died of anything else.
+  /// As for a `Scene`.
   Fault inflict();
   void check_alive();
 

@@ -1,6 +1,7 @@
 #include "timeline.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include <absl/strings/str_replace.h>
@@ -37,8 +38,10 @@ std::string figure(std::string_view title, double height, double length,
 }
 
 std::string fault_lanes(const Timeline& timeline) {
-  const std::map<std::string, const char*> colours{
-      {"coordinator", "#c2410c"}, {"east", "#0369a1"}, {"west", "#15803d"}};
+  constexpr std::array palette{"#c2410c", "#0369a1", "#15803d", "#7e22ce", "#a16207"};
+  std::map<std::string, const char*> colours;
+  for (const Timeline::Fault& fault : timeline.faults)
+    colours.try_emplace(fault.member, palette.at(colours.size() % palette.size()));
   std::map<std::string_view, double> lanes;
   std::string content;
   for (const Timeline::Fault& fault : timeline.faults) {

@@ -122,14 +122,6 @@ void Workload::check_nothing_is_locked() {
   }
 }
 
-void Workload::misreport_a_commit() {
-  const auto wrote = [](const check::Attempt& attempt) {
-    return attempt.told == Outcome::committed && !attempt.appends.empty();
-  };
-  const auto victim = std::ranges::find_if(history_.attempts, wrote);
-  if (victim != history_.attempts.end()) victim->told = Outcome::aborted;
-}
-
 void Workload::read_final_state() {
   const auto read_all = [this](Transaction& tx) {
     for (const Store& store : stores_) {

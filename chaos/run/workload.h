@@ -25,8 +25,7 @@ class Workload {
   /// Says whether it committed.
   bool run_scope(std::minstd_rand& random);
 
-  /// A sabotage, to show that `judge` can fail.
-  void misreport_a_commit();
+  check::History& history() { return history_; }
 
   /// Once every thread has stopped, and every fault.
   std::vector<check::Violation> judge();

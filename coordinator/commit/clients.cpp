@@ -69,10 +69,12 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
     tx = &add(call.tx, now);
     tx->isolation = call.isolation;
   }
-  tx->callers.push_back(std::move(done));
 
   Effects effects;
-  if (tx->protocol.phase() == Phase::open) {
+  if (tx->protocol.phase() != Phase::open) {
+    tx->callers.push_back(std::move(done));
+  } else {
+    tx->owner = std::move(done);
     shared_.erase(tx->id);
     tx->deadline = now + call.timeout;
     tx->timer.at(std::min(tx->deadline, now + settings_.vote_timeout));

@@ -117,7 +117,9 @@ void Coordinator::carry_out(Transaction& tx, const Effects& effects) {
   if (effects.force_decision) force_decision(tx);
   if (effects.settled) note_outcome(tx.id, tx.protocol.verdict());
 
-  if (!tx.callers.empty() && tx.protocol.may_answer()) {
+  if (tx.owner && tx.protocol.may_answer(Protocol::Caller::owner))
+    std::exchange(tx.owner, nullptr)(verdict_of(tx));
+  if (!tx.callers.empty() && tx.protocol.may_answer(Protocol::Caller::other)) {
     const rpc::Verdict verdict = verdict_of(tx);
     for (auto& caller : tx.callers) caller(verdict);
     tx.callers.clear();

@@ -15,9 +15,10 @@ using Presence = Participant::Presence;
 Failure reason_for_no(const Participant& who, const rpc::Report& report) {
   if (!report.cause) return fail(ErrorKind::aborted, "\"{}\" voted no", who.name);
   Failure cause = retryable(*report.cause);
-  // A deferred constraint fails only now, and would fail again.
-  if (who.keeper != nullptr && report.cause->kind == ErrorKind::invalid)
-    cause.kind = ErrorKind::invalid;
+  // A deputy may be running the caller's own SQL, whose failure is no more worth retrying now.
+  const ErrorKind kind = report.cause->kind;
+  if (who.keeper != nullptr && (kind == ErrorKind::invalid || kind == ErrorKind::timeout))
+    cause.kind = kind;
   if (cause.message.find(text::quoted(who.name)) != std::string::npos) return cause;
   return fail(cause.kind, "\"{}\" voted no: {}", who.name, cause.message);
 }
@@ -41,7 +42,10 @@ void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out
 
   if (party->branch == BranchId::none) party->branch = branch;
   if (role != Role::reader) party->role = Role::writer;
-  if (role == Role::prepared) party->standing = Standing::prepared;
+  if (role == Role::prepared) {
+    party->standing = Standing::prepared;
+    party->is_owners = true;
+  }
 
   if (verdict_.outcome == Outcome::aborted) {
     out.messages.push_back({&who, Action::abort});
@@ -77,7 +81,10 @@ void Protocol::abort(Failure cause, Effects& out) {
 void Protocol::on_report(const Participant& from, const rpc::Report& report, Effects& out) {
   Party* const party = find_sender(from, report);
   if (party == nullptr || !is_awaited(*party)) return;
-  if (report.answer == Answer::handed_over) return hand_over(from, out);
+  if (report.answer == Answer::handed_over) {
+    if (report.cause) interruption_ = reason_for_no(from, report);
+    return hand_over(from, out);
+  }
   if (phase_ != Phase::committing) return on_vote(*party, report, out);
 
   // Anything else is a repeat of its vote.
@@ -97,7 +104,9 @@ void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
     if (report.answer != Answer::committed) return;
     awaited_ = 0;
   }
-  if (report.answer == Answer::no) return settle_as_aborted(reason_for_no(*party.who, report), out);
+  if (report.answer == Answer::no)
+    return settle_as_aborted(interruption_ ? *interruption_ : reason_for_no(*party.who, report),
+                             out);
   if (phase_ == Phase::delegated) return settle(Outcome::committed, out);
   if (awaited_ == 0) after_votes(out);
 }
@@ -129,6 +138,7 @@ void Protocol::on_decision_durable(Effects& out) {
     party.delays_callers = party.is_exposed && party.who->presence != Presence::absent;
     if (party.is_exposed) ++exposed_;
     if (party.delays_callers) ++awaited_by_callers_;
+    if (party.delays_callers && !party.is_owners) ++awaited_by_owner_;
   }
   for (const Party& party : parties_) {
     if (is_awaited(party)) send_request(party, out);
@@ -189,9 +199,9 @@ bool Protocol::is_awaited(const Party& party) const {
          (party.is_exposed || !party.who->commits_last || exposed_ == 0);
 }
 
-bool Protocol::may_answer() const {
+bool Protocol::may_answer(Caller caller) const {
   if (verdict_.outcome == Outcome::pending) return phase_ == Phase::delegated && is_impatient_;
-  return awaited_by_callers_ == 0 || is_impatient_;
+  return (caller == Caller::owner ? awaited_by_owner_ : awaited_by_callers_) == 0 || is_impatient_;
 }
 
 Protocol::Party* Protocol::place_of(const Participant& who, BranchId branch) {
@@ -231,7 +241,9 @@ void Protocol::send_request(const Party& party, Effects& out) const {
 }
 
 void Protocol::stop_waiting_for(Party& party) {
-  if (std::exchange(party.delays_callers, false)) --awaited_by_callers_;
+  if (!std::exchange(party.delays_callers, false)) return;
+  --awaited_by_callers_;
+  if (!party.is_owners) --awaited_by_owner_;
 }
 
 void Protocol::settle(Outcome outcome, Effects& out) {

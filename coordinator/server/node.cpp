@@ -24,9 +24,13 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
     coordinator_.open_session(session, std::move(done));
   });
   server_->on_close([this](SessionId session) { coordinator_.close_session(session); });
-  serve<rpc::Locate, rpc::Commit, rpc::Abort, rpc::AskOutcome, rpc::Join, rpc::Enlist, rpc::Leave,
-        rpc::ListTransactions, rpc::Forget, rpc::Attach, rpc::Poll, rpc::SendReports,
-        rpc::ReportWaits>();
+  serve<rpc::Locate, rpc::Abort, rpc::AskOutcome, rpc::Join, rpc::Enlist, rpc::ListTransactions,
+        rpc::Forget, rpc::Attach, rpc::Poll, rpc::SendReports, rpc::ReportWaits>();
+  const auto with_locks = [this](auto&&... args) {
+    lock_and_handle(std::forward<decltype(args)>(args)...);
+  };
+  server_->on<rpc::Commit>(with_locks);
+  server_->on<rpc::Leave>(with_locks);
 
   stores_.attach(route(), "", [](const Result<>&) {});
   if (settings.listen) {
@@ -41,6 +45,25 @@ void Node::serve() {
     coordinator_.handle(std::forward<decltype(args)>(args)...);
   };
   (server_->on<Calls>(handler), ...);
+}
+
+template <class Call>
+void Node::lock_and_handle(SessionId from, Call call, Callback<typename Call::Reply> done) {
+  if (call.locks.empty()) return coordinator_.handle(from, call, std::move(done));
+  if (call.locks.size() > limits::participants)
+    return done(fail(ErrorKind::invalid, "it has over {} last locks", limits::participants));
+
+  rpc::TakeLock next{std::move(call.locks.back().work), std::move(call.locks.back().lock)};
+  call.locks.pop_back();
+  next.work.resource = rpc::named_locks;
+  next.work.tx = call.tx;
+  stores_.lock(from, std::move(next),
+               [this, from, call = std::move(call),
+                done = std::move(done)](const Result<rpc::Grant>& grant) mutable {
+                 if (!grant) return done(grant.failure());
+                 call.enlistments.push_back({std::string{rpc::named_locks}, grant->branch});
+                 lock_and_handle(from, std::move(call), std::move(done));
+               });
 }
 
 std::optional<io::Address> Node::address() const {

@@ -38,7 +38,7 @@ class Teller:
     def commit(self, tx: TxId, enlistments: list[Enlistment]) -> Verdict:
         """If the reply is lost, asks. To run the transfer again could pay twice."""
         try:
-            verdict = self.coordinator.commit(tx, enlistments, 60_000, None)
+            verdict = self.coordinator.commit(tx, enlistments, 60_000, None, [])
         except TTransportException:
             verdict = Verdict(Outcome.PENDING)
         while verdict.outcome == Outcome.PENDING:

@@ -9,6 +9,8 @@ namespace assent::client {
 
 using rpc::Role;
 
+constexpr std::chrono::milliseconds longest_local_wait{100};
+
 void Attempt::commit(const Ending& ending, Callback<rpc::Verdict> done) {
   if (doom_) return done(rpc::Verdict{Outcome::aborted, doom_});
   // The caller lets go of this attempt as soon as it has the verdict.
@@ -29,31 +31,27 @@ void Attempt::commit(const Ending& ending, Callback<rpc::Verdict> done) {
   }
 
   is_shared_ = ending.is_shared || terms_.joined;
-  is_watching_ = ending.is_watching;
-  steps_left_ = 1;
-  take_guards();
-  if (!doom_ && should_prepare_locally()) prepare_locally();
-  on_step_done();
+  if (terms_.joined) return leave(ending);
+  if (should_prepare_locally()) return prepare_locally();
+  request_commit();
 }
 
 /// Null unless exactly one resource is known to have been written.
 const Attempt::Member* Attempt::lone_writer() const {
-  const auto writes = [](const Member& member) { return member.enlistment.role == Role::writer; };
+  const auto writes = [](const Member& member) {
+    return member.enlistment.role != Role::reader && !member.has_left;
+  };
   if (is_shared_ || std::ranges::count_if(members_, writes) != 1) return nullptr;
   return std::ranges::find_if(members_, writes);
 }
 
-void Attempt::take_guards() {
-  absl::InlinedVector<Lock, 2> guards;
-  for (Member& member : members_) {
-    if (member.guard) guards.push_back(std::move(*member.guard));
+std::vector<rpc::LastLock> Attempt::guards() const {
+  std::vector<rpc::LastLock> locks;
+  for (const Member& member : members_) {
+    if (member.guard && &member != lone_writer())
+      locks.push_back({work_for(std::string{rpc::named_locks}), *member.guard});
   }
-  if (guards.empty() || lone_writer() != nullptr) return;
-  for (Lock& guard : guards) {
-    ++steps_left_;
-    call(rpc::TakeLock{{std::string{rpc::named_locks}}, std::move(guard)}, Access::write,
-         [this](const Result<rpc::Grant>&) { on_step_done(); });
-  }
+  return locks;
 }
 
 /// Preparing here saves a round trip. But a writer elsewhere would then prepare after these and not
@@ -74,10 +72,11 @@ bool Attempt::should_prepare_locally() const {
 void Attempt::prepare_locally() {
   stage_ = Stage::preparing;
   deadline_.at(terms_.deadline());
+  local_calls_ = static_cast<int>(std::ranges::count_if(
+      members_, [](const Member& member) { return member.local != nullptr; }));
   for (std::size_t index = 0; index < members_.size() && !doom_; ++index) {
     const Member& member = members_[index];
     if (member.local == nullptr) continue;
-    ++steps_left_;
     member.local->host.prepare_locally(
         terms_.id, member.enlistment.branch,
         [self = shared_from_this(), index](const Result<host::Consent>& consent) {
@@ -87,17 +86,12 @@ void Attempt::prepare_locally() {
 }
 
 void Attempt::on_local_vote(std::size_t index, const Result<host::Consent>& consent) {
+  if (doom_) return;
   if (!consent) return abort(consent.failure());
   members_[index].enlistment.branch = consent->branch;
   members_[index].enlistment.role = Role::prepared;
   members_[index].has_left = consent->vote == Vote::read_only;
-  on_step_done();
-}
-
-void Attempt::on_step_done() {
-  if (doom_ || --steps_left_ > 0) return;
-  if (terms_.joined) return leave();
-  request_commit();
+  if (--local_calls_ == 0) request_commit();
 }
 
 void Attempt::request_commit() {
@@ -110,21 +104,64 @@ void Attempt::request_commit() {
   // From here only the coordinator may say how it ends.
   stage_ = Stage::requested;
   deadline_.cancel();
+  for (const Member& member : members_) {
+    if (member.enlistment.role != Role::prepared || member.has_left ||
+        member.local->host.traits().hides_gap)
+      continue;
+    ++unapplied_;
+    member.local->host.when_closed(terms_.id,
+                                   [weak = weak_from_this()](const Result<bool>& is_applied) {
+                                     if (const auto self = weak.lock())
+                                       self->on_applied(*is_applied);
+                                   });
+  }
   agent_.coordinator().call(
-      rpc::Commit{terms_.id, enlistments(), terms_.time_left(now), terms_.isolation},
+      rpc::Commit{terms_.id, enlistments(), terms_.time_left(now), terms_.isolation, guards()},
       [self = shared_from_this()](Result<rpc::Verdict> verdict) {
-        if (!verdict) return self->resolve(verdict.failure());
-        if (verdict->outcome == Outcome::aborted)
-          verdict->cause = self->true_cause(verdict->cause.value_or(Failure{}));
-        if (verdict->outcome != Outcome::pending) return self->conclude(std::move(*verdict));
-        self->resolve(verdict->cause.value_or(Failure{}));
+        self->on_verdict(std::move(verdict));
       });
 }
 
-void Attempt::leave() {
+void Attempt::on_verdict(Result<rpc::Verdict> verdict) {
+  if (!verdict) return resolve(verdict.failure());
+  if (verdict->outcome == Outcome::pending) return resolve(verdict->cause.value_or(Failure{}));
+  if (verdict->outcome == Outcome::aborted)
+    verdict->cause = true_cause(verdict->cause.value_or(Failure{}));
+  if (verdict->outcome != Outcome::committed || (unapplied_ == 0 && !has_lost_a_branch_))
+    return conclude(std::move(*verdict));
+
+  // The coordinator does not wait for what was prepared here, which saves a round trip.
+  stage_ = Stage::applying;
+  if (has_lost_a_branch_) return confirm();
+  deadline_.after(longest_local_wait);
+}
+
+void Attempt::on_applied(bool is_applied) {
+  --unapplied_;
+  if (!is_applied) has_lost_a_branch_ = true;
+  if (stage_ == Stage::applying && has_lost_a_branch_) return confirm();
+  const bool is_waiting = stage_ == Stage::applying || stage_ == Stage::confirming;
+  if (is_waiting && unapplied_ == 0 && !has_lost_a_branch_) conclude({Outcome::committed});
+}
+
+/// It has committed, and the coordinator is to say when every resource has applied that.
+void Attempt::confirm() {
+  stage_ = Stage::confirming;
+  deadline_.cancel();
+  agent_.inquire(rpc::AskOutcome{terms_.id, true},
+                 std::max(terms_.deadline(), agent_.loop().now() + terms_.resolve_timeout),
+                 [self = shared_from_this()](rpc::Verdict verdict) {
+                   if (self->stage_ != Stage::confirming) return;
+                   self->conclude(verdict.outcome == Outcome::heuristic
+                                      ? std::move(verdict)
+                                      : rpc::Verdict{Outcome::committed});
+                 });
+}
+
+void Attempt::leave(const Ending& ending) {
   stage_ = Stage::requested;
   deadline_.cancel();
-  agent_.coordinator().call(rpc::Leave{terms_.id, enlistments(), is_watching_},
+  agent_.coordinator().call(rpc::Leave{terms_.id, enlistments(), ending.is_watching, guards()},
                             [self = shared_from_this()](const Result<>& left) {
                               if (!left) return self->resolve(left.failure());
                               self->conclude({Outcome::pending});
@@ -140,7 +177,8 @@ void Attempt::resolve(Failure trouble) {
                  [self = shared_from_this(), trouble = std::move(trouble)](rpc::Verdict verdict) {
                    // The coordinator can only say that the connection closed; this side knows more.
                    if (verdict.outcome == Outcome::aborted &&
-                       verdict.cause.value_or(trouble).kind == ErrorKind::unavailable) {
+                       (trouble.kind == ErrorKind::timeout ||
+                        verdict.cause.value_or(trouble).kind == ErrorKind::unavailable)) {
                      verdict.cause = trouble;
                    }
                    self->conclude(std::move(verdict));

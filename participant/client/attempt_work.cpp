@@ -19,7 +19,7 @@ Failure failure_of(const std::exception_ptr& thrown) {
 }
 
 Attempt::Attempt(Agent& agent, const Terms& terms)
-    : agent_{agent}, terms_{terms}, deadline_{agent.loop(), [this] { abort(timed_out()); }} {}
+    : agent_{agent}, terms_{terms}, deadline_{agent.loop(), [this] { on_deadline(); }} {}
 
 void Attempt::use(LocalResource& resource, Task work, Callback<std::exception_ptr> done) {
   at_branch(resource, Access::write,
@@ -61,6 +61,14 @@ void Attempt::lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Ca
   work_at(resource, Access::write, std::move(step), std::move(done));
 }
 
+bool Attempt::may_work_while_voting(const std::string& resource) const {
+  return std::ranges::all_of(members_, [&](const Member& member) {
+    const auto& [name, branch, role] = member.enlistment;
+    return name == resource ||
+           (role == rpc::Role::writer && (member.local != nullptr || name == rpc::named_locks));
+  });
+}
+
 void Attempt::note_write(const std::string& resource, std::optional<Lock> guard) {
   Member& entry = member(resource);
   entry.enlistment.role = rpc::Role::writer;
@@ -78,8 +86,7 @@ void Attempt::at_branch(LocalResource& resource, Access access, Callback<host::B
   enlist(name, access, [this, &resource, done = std::move(done)](const Result<>& enlisted) mutable {
     --local_calls_;
     if (!enlisted) return done(enlisted.failure());
-    rpc::Work work{.resource = resource.host.name()};
-    describe(work);
+    const rpc::Work work = work_for(resource.host.name());
     const Result<host::Branch*> branch = resource.host.admit(work, std::nullopt);
     if (!branch) abort(branch.failure());
     if (!branch || !note_branch(work.resource, (*branch)->id)) return done(doom_.value());
@@ -107,8 +114,7 @@ Result<> Attempt::check_open() {
 }
 
 Attempt::Member& Attempt::member(const std::string& resource) {
-  const auto found = std::ranges::find(
-      members_, resource, [](const Member& member) -> auto& { return member.enlistment.resource; });
+  const auto found = std::ranges::find(members_, resource, name_of);
   if (found != members_.end()) return *found;
   return members_.emplace_back(
       Member{{resource, BranchId::none, rpc::Role::reader}, agent_.find_local(resource)});
@@ -145,14 +151,16 @@ void Attempt::start(const std::string& store, Access access, std::shared_ptr<Err
       });
 }
 
-void Attempt::describe(rpc::Work& work) {
-  work.tx = terms_.id;
-  work.branch = member(work.resource).enlistment.branch;
-  work.timeout = terms_.time_left(agent_.loop().now());
-  work.isolation = terms_.isolation;
-  work.born = terms_.born;
-  work.joined = terms_.joined;
-  work.lock_timeout = terms_.lock_timeout;
+rpc::Work Attempt::work_for(std::string resource) const {
+  const auto known = std::ranges::find(members_, resource, name_of);
+  return {.resource = std::move(resource),
+          .tx = terms_.id,
+          .branch = known == members_.end() ? BranchId::none : known->enlistment.branch,
+          .timeout = terms_.time_left(agent_.loop().now()),
+          .isolation = terms_.isolation,
+          .born = terms_.born,
+          .joined = terms_.joined,
+          .lock_timeout = terms_.lock_timeout};
 }
 
 /// Two first requests in flight at once can land on either side of a restart.
@@ -168,6 +176,11 @@ void Attempt::finish(const Errand& errand) {
   const auto found = std::ranges::find(errands_, &errand, &std::shared_ptr<Errand>::get);
   std::iter_swap(found, errands_.end() - 1);
   errands_.pop_back();
+}
+
+void Attempt::on_deadline() {
+  if (stage_ == Stage::applying) return confirm();
+  abort(timed_out());
 }
 
 /// Whoever noticed first, a transaction that fails after its deadline has timed out.

@@ -91,13 +91,16 @@ io::Operation<rpc::Verdict> TransactionBase::start_commit() {
   ending_.is_watching =
       terms_.joined && !(aftermath_.participants.empty() && aftermath_.actions.empty());
   is_committing_ = true;
-  return [this](Callback<rpc::Verdict> done) {
+  const auto commit = [this](Callback<rpc::Verdict> done) {
     if (!ending_.is_watching) return attempt_->commit(ending_, std::move(done));
     attempt_->commit(ending_, [this, done = std::move(done)](Result<rpc::Verdict> verdict) mutable {
       if (verdict->outcome == Outcome::pending) watch_outcome();
       done(std::move(verdict));
     });
   };
+  using Next = client::Postponed::Next;
+  const bool is_alone = !ending_.is_shared && !terms_.joined && ending_.voters.empty();
+  return after_backlog<rpc::Verdict>(commit, is_alone ? Next::commit : Next::operation);
 }
 
 void TransactionBase::finish_commit(const rpc::Verdict& verdict) {
@@ -122,6 +125,7 @@ void TransactionBase::fail_commit(const std::exception_ptr& thrown) {
 }
 
 void TransactionBase::end(Outcome outcome) {
+  backlog_.clear();
   if (scope_ != nullptr) scope_->leave();
   std::exchange(aftermath_, {}).apply(id(), outcome);
 }

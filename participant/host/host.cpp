@@ -106,6 +106,12 @@ void Host::prepare_locally(const TxId& tx, BranchId id, Callback<Consent> done) 
   start_vote(**branch, Action::prepare);
 }
 
+void Host::when_closed(const TxId& tx, Callback<bool> done) {
+  Branch* const branch = find(tx);
+  if (branch == nullptr) return done(false);
+  branch->closing_watcher = std::move(done);
+}
+
 void Host::abort(const TxId& tx, const Failure& why) {
   Branch* const branch = find(tx);
   if (branch == nullptr) return aborted_.add(tx, why);  // Its work may still be on the way.
@@ -273,16 +279,19 @@ void Host::commit(const TxId& tx) {
 }
 
 void Host::on_finished(Branch& branch) {
-  if (branch.state == State::committing) {
+  const bool has_committed = branch.state == State::committing;
+  Callback<bool> watcher = std::exchange(branch.closing_watcher, nullptr);
+  if (has_committed) {
     report_({branch.tx(), Answer::committed});
   } else if (branch.locks.is_waiting()) {
     locks_.release(branch.locks, why_gone(branch.tx()));
   }
   close(branch);
+  if (watcher) watcher(has_committed);
 }
 
-void Host::hand_over(Branch& branch) {
-  report_({.tx = branch.tx(), .answer = Answer::handed_over, .receipt = branch.id});
+void Host::hand_over(Branch& branch, std::optional<Failure> cause) {
+  report_({branch.tx(), Answer::handed_over, std::move(cause), branch.id});
   close(branch);
 }
 
@@ -309,6 +318,7 @@ void Host::close(Branch& branch) {
   const auto entry = branches_.find(branch.tx());
   const std::unique_ptr<Branch> closing = std::move(entry->second);
   branches_.erase(entry);
+  if (closing->closing_watcher) closing->closing_watcher(false);
 }
 
 }  // namespace assent::host

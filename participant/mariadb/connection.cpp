@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <assent/logging.h>
+#include <assent/rpc/messages.h>
 #include <assent/sql/keywords.h>
 
 #include "prepared.h"
@@ -34,23 +35,23 @@ class Connection final : public sql::Connection {
     link_.close();
   }
 
-  void execute(const sql::Statement& statement, Callback<sql::Rows> done) override {
-    off_loop([this, &statement] { return execute_now(statement); }, std::move(done));
+  void execute(sql::Statements statements, Callback<sql::Rows> done) override {
+    off_loop([this, statements] { return execute_now(statements); }, std::move(done));
   }
 
   void lend(Borrower& borrower, Callback<sql::Rows> done) override {
     off_loop([this, &borrower] { return lend_now(borrower); }, std::move(done));
   }
 
-  void end(Ending ending, Callback<> done) override {
-    off_loop([this, ending] { return end_now(ending); },
-             [ending, done = std::move(done)](const Result<sql::Rows>& ended) mutable {
-               if (ended) return done({});
-               // MariaDB may report an error after it has committed.
-               done(ending == Ending::commit_alone
-                        ? Failure{ErrorKind::unavailable, ended.failure().message}
-                        : ended.failure());
-             });
+  void end(Ending ending, sql::Statements last, Callback<> done) override {
+    const auto work = [this, ending, last] {
+      if (!last.empty()) execute_now(last);
+      end_now(ending);
+      return sql::Rows{};
+    };
+    off_loop(work, [done = std::move(done)](const Result<sql::Rows>& ended) mutable {
+      done(ended ? Result<>{} : ended.failure());
+    });
   }
 
   Task canceller() override {
@@ -74,7 +75,6 @@ class Connection final : public sql::Connection {
 
   void open() {
     if (std::exchange(branch().is_open, true)) return;
-    constexpr std::array levels{"SERIALIZABLE", "REPEATABLE READ", "READ COMMITTED"};
     const Opening& opening = branch().opening;
     std::string start;
     // By default a wait for a lock would fail after 50s, though the transaction had time left.
@@ -87,19 +87,21 @@ class Connection final : public sql::Connection {
           wanted.first.count(), wanted.second.count());
     }
     if (opening.isolation)
-      start += fmt::format("SET TRANSACTION ISOLATION LEVEL {}; ",
-                           levels.at(static_cast<std::size_t>(*opening.isolation)));
+      start += fmt::format("SET TRANSACTION ISOLATION LEVEL {}; ", rpc::name_of(opening.isolation));
     if (opening.is_read_only) start += "SET TRANSACTION READ ONLY; ";
     branch().receipt = number_;
     link_.query(start + "XA START " + xid());
   }
 
-  sql::Rows execute_now(const sql::Statement& statement) {
+  sql::Rows execute_now(sql::Statements statements) {
     open();
-    if (!sql::Keywords{statement.text}.is_ordinary() || cache_.size() >= most_cached_statements)
-      spoil();
-    sql::Rows rows = run(statement);
-    if (!rows.columns().empty() || !note_state()) check_state();
+    sql::Rows rows;
+    for (const sql::Statement& statement : statements) {
+      if (!sql::Keywords{statement.text}.is_ordinary() || cache_.size() >= most_cached_statements)
+        spoil();
+      rows = run(statement);
+      if (!rows.columns().empty() || !note_state()) check_state();
+    }
     return rows;
   }
 
@@ -164,14 +166,19 @@ class Connection final : public sql::Connection {
     if (mysql_set_server_option(link_.get(), option) != 0) throw Refusal{link_.get()};
   }
 
-  sql::Rows end_now(Ending ending) {
-    if (ending == Ending::roll_back && (!branch().is_open || is_spoilt())) return {};
+  void end_now(Ending ending) {
+    if (ending == Ending::roll_back && (!branch().is_open || is_spoilt())) return;
     // After a deadlock it has been ended already, and this fails.
     if (ending == Ending::roll_back)
       std::ignore = sql::caught([&] { return link_.query("XA END " + xid()); });
-    link_.query(statements_for(ending));
+    try {
+      link_.query(statements_for(ending));
+    } catch (const Refusal& refusal) {
+      // Unless the mark could not be written at all, an error may have come after the commit.
+      if (ending != Ending::commit_alone || refusal.sqlstate().starts_with("42")) throw;
+      sql::refuse({ErrorKind::unavailable, refusal.what()});
+    }
     branch().is_open = ending == Ending::prepare;
-    return {};
   }
 
   std::string statements_for(Ending ending) {

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "link.h"
 
 namespace assent::postgres {
@@ -70,23 +72,21 @@ class Inspector final : public sql::Inspector {
 
   std::vector<sql::BranchName> prepared() override {
     std::vector<sql::BranchName> branches;
-    for (const auto& [gid] :
-         query("SELECT gid FROM pg_prepared_xacts WHERE database = current_database()")
-             .as<std::string>()) {
-      if (const auto branch = parse_gid(gid)) branches.push_back(*branch);
-    }
+    for (const auto& [branch, gid] : list_prepared()) branches.push_back(branch);
     return branches;
   }
 
   Outcome finish(const sql::BranchName& branch, Outcome wanted) override {
+    const auto listed = list_prepared();
+    if (!listed.contains(branch)) return how_it_ended(branch.receipt).value_or(wanted);
     try {
-      finish_as_owner(gid_of(branch), wanted == Outcome::committed ? "COMMIT" : "ROLLBACK");
+      finish_as_owner(listed.at(branch), wanted == Outcome::committed ? "COMMIT" : "ROLLBACK");
       return wanted;
     } catch (const sql::StatementError& error) {
-      if (error.sqlstate() == "55000") return Outcome::pending;  // Another is finishing it now.
-      if (error.sqlstate() != "42704") throw;
+      // Another is finishing it now, or just has.
+      if (error.sqlstate() == "55000" || error.sqlstate() == "42704") return Outcome::pending;
+      throw;
     }
-    return how_it_ended(branch.receipt).value_or(wanted);
   }
 
   std::optional<std::vector<Wait>> waits() override {
@@ -96,8 +96,8 @@ class Inspector final : public sql::Inspector {
          rows.as<std::int64_t, std::int64_t, sql::Rows::Cell, std::string>()) {
       if (!gid) {
         waits.push_back({waiter, blocker, std::move(table)});
-      } else if (const auto branch = parse_gid(*gid)) {
-        waits.push_back({waiter, branch->tx, std::move(table)});
+      } else if (const auto tx = parse_gid(*gid)) {
+        waits.push_back({waiter, *tx, std::move(table)});
       }
     }
     return waits;
@@ -107,6 +107,19 @@ class Inspector final : public sql::Inspector {
   Duration wait_interval() const override { return std::chrono::milliseconds{40}; }
 
  private:
+  /// The view has only the low half of each number, which is within 2^31 of the latest.
+  std::map<sql::BranchName, std::string> list_prepared() {
+    const sql::Rows rows = query(
+        "SELECT gid, transaction, pg_snapshot_xmax(pg_current_snapshot()) FROM pg_prepared_xacts "
+        "WHERE database = current_database()");
+    std::map<sql::BranchName, std::string> branches;
+    for (auto& [gid, low_half, latest] : rows.as<std::string, std::int64_t, std::int64_t>()) {
+      const BranchId number{latest + static_cast<std::int32_t>(low_half - latest)};
+      if (const auto tx = parse_gid(gid)) branches[{*tx, number}] = std::move(gid);
+    }
+    return branches;
+  }
+
   /// A branch belongs to the role that it had last, which its SQL may have changed.
   void finish_as_owner(const std::string& gid, std::string_view verb) {
     const std::string command = fmt::format("{} PREPARED '{}'", verb, gid);

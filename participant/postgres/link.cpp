@@ -176,16 +176,22 @@ sql::Rows rows_of(PGresult* answer) {
           text::parse_integer<std::uint64_t>(PQcmdTuples(answer)).value_or(0)};
 }
 
-std::string gid_of(const sql::BranchName& branch) {
-  return fmt::format("assent:{}:{}", branch.tx, fmt::underlying(branch.receipt));
+bool tells_of_a_write(PGresult* answer) {
+  const std::string_view tag = PQcmdStatus(answer);
+  const bool changes_rows =
+      tag.starts_with("INSERT") || tag.starts_with("UPDATE") || tag.starts_with("DELETE");
+  return tag == "NOTIFY" || (changes_rows && !tag.ends_with(" 0"));
 }
 
-std::optional<sql::BranchName> parse_gid(std::string_view gid) {
+std::string gid_prefix(const TxId& tx) {
+  return fmt::format("assent:{}:", tx);
+}
+
+std::optional<TxId> parse_gid(std::string_view gid) {
   const std::vector<std::string> parts = absl::StrSplit(std::string{gid}, ':');
-  if (parts.size() != 3) return std::nullopt;
-  const sql::BranchName branch{TxId::parse(parts[1]).value_or(TxId{}),
-                               BranchId{text::parse_integer<std::int64_t>(parts[2]).value_or(0)}};
-  return gid_of(branch) == gid ? std::optional{branch} : std::nullopt;
+  if (parts.size() != 3 || !text::parse_integer<unsigned>(parts[2])) return std::nullopt;
+  const std::optional<TxId> tx = TxId::parse(parts[1]);
+  return tx && gid.starts_with(gid_prefix(*tx)) ? tx : std::nullopt;
 }
 
 }  // namespace assent::postgres

@@ -44,10 +44,14 @@ std::optional<sql::StatementError> error_of(const PGresult* answer, const PGconn
 
 sql::Rows rows_of(PGresult* answer);
 
-/// Its global identifier, such as "assent:7f3a09c1d2e4b586-2-5-118:7731". The receipt is the
-/// transaction's number in the database, by which its end can be looked up afterwards.
-std::string gid_of(const sql::BranchName& branch);
-std::optional<sql::BranchName> parse_gid(std::string_view gid);
+/// Some writes are not the database's own, such as those to foreign tables, and show only in this.
+bool tells_of_a_write(PGresult* answer);
+
+/// A branch's global identifier is this, and then the number of the connection that prepared it.
+/// Its receipt is the transaction's number in the database, by which its end can be looked up
+/// afterwards.
+std::string gid_prefix(const TxId& tx);
+std::optional<TxId> parse_gid(std::string_view gid);
 
 std::unique_ptr<sql::Connection> connect(io::Loop& loop, Link link);
 std::unique_ptr<sql::Inspector> inspect(Link link);

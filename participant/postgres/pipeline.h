@@ -1,9 +1,7 @@
 #pragma once
 
-#include <initializer_list>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -21,6 +19,12 @@ class Pipeline {
   struct Answers {
     std::vector<Answer> list;
     std::optional<sql::StatementError> error;
+
+    Answer pop() {
+      Answer last = std::move(list.back());
+      list.pop_back();
+      return last;
+    }
   };
   using Done = absl::AnyInvocable<void(Answers)>;
 

@@ -73,7 +73,9 @@ class Operations {
   }
 
   void run(const std::shared_ptr<Request>& request, Callback<Reply> done) const {
-    if (const Result<> valid = check(request->statement); !valid) attempt_->abort(valid.failure());
+    for (const Statement& statement : request->statements) {
+      if (const Result<> valid = check(statement); !valid) attempt_->abort(valid.failure());
+    }
     auto step = [*this, request](Branch& branch, Callback<Rows> reply) {
       if (Deputy::plan_of(branch) != nullptr || !is_strong())
         return start(branch, request, std::move(reply));
@@ -92,6 +94,11 @@ class Operations {
       done(request->fault ? Result{Reply{{}, request->fault}} : rows.failure());
     });
   }
+
+  bool may_ride_on_the_vote() const {
+    return attempt_->may_work_while_voting(resource_->host.name());
+  }
+  const LocalResource* resource() const { return resource_; }
 
  private:
   Deputy& deputy() const { return static_cast<Deputy&>(*resource_->backend); }
@@ -186,6 +193,28 @@ class Operations {
   LocalResource* resource_;
 };
 
+/// Statements that were queued one after another, for one database.
+class Batch final : public client::Postponed {
+ public:
+  explicit Batch(Operations operations) : operations_{std::move(operations)} {}
+
+  bool has_room_for(const LocalResource& resource) const {
+    constexpr std::size_t most_statements = 1000;
+    return operations_.resource() == &resource && request_->statements.size() < most_statements;
+  }
+
+  void add(Statement statement) { request_->statements.push_back(std::move(statement)); }
+
+  void run(Next next, Task done) override {
+    request_->rides_on_the_vote = next == Next::commit && operations_.may_ride_on_the_vote();
+    operations_.run(request_, [done = std::move(done)](const Result<Reply>&) mutable { done(); });
+  }
+
+ private:
+  Operations operations_;
+  std::shared_ptr<Request> request_ = std::make_shared<Request>();
+};
+
 io::Operation<Reply> running(TransactionBase& tx, LocalResource& resource,
                              std::shared_ptr<Request> request) {
   return [operations = Operations{tx, resource}, request = std::move(request)](
@@ -193,7 +222,9 @@ io::Operation<Reply> running(TransactionBase& tx, LocalResource& resource,
 }
 
 std::shared_ptr<Request> request_for(Statement statement) {
-  return std::make_shared<Request>(Request{std::move(statement)});
+  auto request = std::make_shared<Request>();
+  request->statements.push_back(std::move(statement));
+  return request;
 }
 
 std::shared_ptr<Request> request_for(Connection::Borrower borrower) {
@@ -244,12 +275,21 @@ const std::string& Database::name() const {
   return deputy_->host.name();
 }
 
-Rows Database::run(Transaction& tx, Statement statement) const {
+Rows Database::execute(Transaction& tx, Statement statement) const {
   return rows_of(tx.run(running(tx, *deputy_, request_for(std::move(statement)))));
 }
 
-Awaitable<Rows> Database::run(AsyncTransaction& tx, Statement statement) const {
+Awaitable<Rows> Database::execute(AsyncTransaction& tx, Statement statement) const {
   return await_rows(tx.run(running(tx, *deputy_, request_for(std::move(statement)))));
+}
+
+void Database::queue(TransactionBase& tx, Statement statement) const {
+  Operations operations{tx, *deputy_};
+  client::Backlog& backlog = tx.backlog();
+  const auto* const last = backlog.empty() ? nullptr : dynamic_cast<Batch*>(backlog.back().get());
+  if (last == nullptr || !last->has_room_for(*deputy_))
+    backlog.push_back(std::make_unique<Batch>(std::move(operations)));
+  static_cast<Batch&>(*backlog.back()).add(std::move(statement));
 }
 
 void Database::lend(Transaction& tx, Borrower borrower) const {

@@ -112,10 +112,22 @@ void Deputy::claim_connection(Session& session) {
 
 void Deputy::start_job(Session& session) {
   Request& request = *session.jobs.front().request;
+  if (request.rides_on_the_vote) {
+    session.rider = session.jobs.front().request;
+    session.has_written = true;
+    return finish_job(session, {});
+  }
   auto done = [this, &session](Result<Rows> result) { on_job_done(session, std::move(result)); };
   start_call(session);
   if (request.borrower) return session.connection()->lend(request.borrower, std::move(done));
-  session.connection()->execute(request.statement, std::move(done));
+  session.connection()->execute(request.statements, std::move(done));
+}
+
+void Deputy::finish_job(Session& session, Rows rows) {
+  Callback<Rows> done = std::move(session.jobs.front().done);
+  session.jobs.pop_front();
+  if (!session.jobs.empty()) start_job(session);
+  done(std::move(rows));
 }
 
 void Deputy::on_job_done(Session& session, Result<Rows> result) {
@@ -126,10 +138,7 @@ void Deputy::on_job_done(Session& session, Result<Rows> result) {
   if (result && !request.thrown) {
     session.has_run = true;
     session.has_written = session.connection()->has_written();
-    Callback<Rows> done = std::move(session.jobs.front().done);
-    session.jobs.pop_front();
-    if (!session.jobs.empty()) start_job(session);
-    return done(std::move(result));
+    return finish_job(session, std::move(*result));
   }
 
   const ErrorKind kind = result ? ErrorKind::invalid : result.failure().kind;
@@ -180,8 +189,10 @@ void Deputy::end_call(Session& session, const Result<T>& result) {
 
 void Deputy::end(Session& session, Ending ending, Callback<> done) {
   start_call(session);
+  const bool is_vote = ending == Ending::prepare || ending == Ending::commit_alone;
+  const Statements last = is_vote && session.rider ? session.rider->statements : Statements{};
   session.connection()->end(
-      ending, [this, &session, done = std::move(done)](const Result<>& ended) mutable {
+      ending, last, [this, &session, done = std::move(done)](const Result<>& ended) mutable {
         end_call(session, ended);
         done(ended);
       });
@@ -238,7 +249,8 @@ void Deputy::commit_one_phase(Branch& branch) {
   Session& session = *session_of(branch);
   end(session, Ending::commit_alone, [this, &session](const Result<>& committed) {
     if (committed) return host_->on_vote(session.branch, Vote::yes);
-    if (committed.failure().kind == ErrorKind::unavailable) return host_->hand_over(session.branch);
+    if (committed.failure().kind == ErrorKind::unavailable)
+      return host_->hand_over(session.branch, session.interruption);
     host_->on_vote(session.branch, session.interruption.value_or(committed.failure()));
   });
 }
@@ -252,7 +264,7 @@ void Deputy::finish_prepared(Session& session, Ending ending) {
     if (finished) return host_->on_finished(branch);
     logging::debug("leaving transaction {} to the server: {}", branch.tx(),
                    named(finished.failure()).message);
-    host_->hand_over(branch);
+    host_->hand_over(branch, std::nullopt);
   });
 }
 

@@ -13,9 +13,11 @@
 
 namespace assent::sql {
 
-/// A statement to run, or else a function to lend the connection to.
+/// Statements to run, or else a function to lend the connection to.
 struct Request {
-  Statement statement;
+  std::vector<Statement> statements;
+  /// The vote is next, and they may wait to go with it.
+  bool rides_on_the_vote = false;
   Connection::Borrower borrower;
   /// What the borrower threw.
   std::exception_ptr thrown;
@@ -86,6 +88,7 @@ class Deputy final : public host::Backend,
     Instant connected;
     /// The first is the one in progress.
     std::list<Job> jobs;
+    std::shared_ptr<Request> rider;
     bool has_run = false;
     bool has_written = false;
     bool is_prepared = false;
@@ -101,6 +104,7 @@ class Deputy final : public host::Backend,
   void check(const Whereabouts& whereabouts, Callback<> done);
   void claim_connection(Session& session);
   void start_job(Session& session);
+  void finish_job(Session& session, Rows rows);
   void on_job_done(Session& session, Result<Rows> result);
   Failure blame(const Session& session, Request& request, const Result<Rows>& result) const;
   void start_call(Session& session);

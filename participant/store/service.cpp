@@ -73,27 +73,36 @@ template <class Request>
 void Service::serve(rpc::Server& server) {
   server.on<Request>(
       [this](SessionId from, Request request, Callback<typename Request::Reply> done) {
-        Engine* const engine = find(request.work.resource);
-        if (engine == nullptr) {
-          return done(fail(ErrorKind::invalid, "this server has no store named {}; call locate",
-                           text::quoted(request.work.resource)));
-        }
-        const Result<> valid = check(request);
-        const auto branch = valid ? engine->host().admit(request.work, from) : valid.failure();
-        if (!branch) {
-          engine->host().abandon(request.work.tx, branch.failure());
-          return done(branch.failure());
-        }
-        if (will_wait(request)) return engine->run(**branch, std::move(request), std::move(done));
-
-        const Lock wanted = reach_of(request);
-        engine->gap().wait_out(**branch, wanted,
-                               [engine, request = std::move(request),
-                                done = std::move(done)](Result<host::Branch*> same) mutable {
-                                 if (!same) return done(same.failure());
-                                 engine->run(**same, std::move(request), std::move(done));
-                               });
+        run(from, std::move(request), std::move(done));
       });
+}
+
+void Service::lock(SessionId from, rpc::TakeLock call, Callback<rpc::Grant> done) {
+  run(from, std::move(call), std::move(done));
+}
+
+template <class Request>
+void Service::run(SessionId from, Request request, Callback<typename Request::Reply> done) {
+  Engine* const engine = find(request.work.resource);
+  if (engine == nullptr) {
+    return done(fail(ErrorKind::invalid, "this server has no store named {}; call locate",
+                     text::quoted(request.work.resource)));
+  }
+  const Result<> valid = check(request);
+  const auto branch = valid ? engine->host().admit(request.work, from) : valid.failure();
+  if (!branch) {
+    engine->host().abandon(request.work.tx, branch.failure());
+    return done(branch.failure());
+  }
+  if (will_wait(request)) return engine->run(**branch, std::move(request), std::move(done));
+
+  const Lock wanted = reach_of(request);
+  engine->gap().wait_out(**branch, wanted,
+                         [engine, request = std::move(request),
+                          done = std::move(done)](Result<host::Branch*> same) mutable {
+                           if (!same) return done(same.failure());
+                           engine->run(**same, std::move(request), std::move(done));
+                         });
 }
 
 void Service::attach(rpc::Route coordinator, const std::string& address,

@@ -124,6 +124,20 @@ TEST_P(SqlFailures, ATimeoutCancelsTheStatementAndNothingIsPreparedOnceItIsUnblo
   EXPECT_EQ(right_bank.balance(), 100);
 }
 
+TEST_P(SqlFailures, ATimeoutCancelsAStatementThatWentWithTheCommit) {
+  const auto blocker = lock_alice();
+  for (const bool is_alone : {true, false}) {
+    const auto body = [&](Transaction& tx) {
+      if (!is_alone) right.add(tx, 1);
+      left.queue(tx, "UPDATE accounts SET balance = 0");
+    };
+    EXPECT_THROW(client.atomically(body, {.timeout = 500ms}), TimeoutException);
+    EXPECT_TRUE(eventually([&] { return left_bank.lock_waits() == 0; }));
+  }
+  blocker->query("COMMIT");
+  EXPECT_EQ(left_bank.balance() + right_bank.balance(), 200);
+}
+
 TEST_P(SqlFailures, ALockTimeoutAppliesToRows) {
   const auto blocker = lock_alice();
   EXPECT_THAT(

@@ -54,9 +54,11 @@ class SqlIsolation : public TwoBanks {
   }
 
   /// Each takes its first step, and then its second. Returns what the victims were told.
-  std::vector<std::string> cross(const std::array<std::pair<Step, Step>, 2>& scripts) {
+  std::vector<std::string> cross(const std::array<std::pair<Step, Step>, 2>& scripts,
+                                 std::optional<Isolation> second_level = {}) {
     std::latch both_hold{2};
-    const auto play = [&](Client& player, const std::pair<Step, Step>& script) {
+    const auto play = [&](Client& player, const std::pair<Step, Step>& script,
+                          std::optional<Isolation> level) {
       return sql::caught([&] {
         player.atomically(
             [&](Transaction& tx) {
@@ -64,13 +66,13 @@ class SqlIsolation : public TwoBanks {
               both_hold.arrive_and_wait();
               script.second(tx);
             },
-            once);
+            {.isolation = level, .timeout = 30s, .retries = 0});
         return Nothing{};
       });
     };
-    auto theirs = meanwhile([&] { return play(other, scripts[1]); });
+    auto theirs = meanwhile([&] { return play(other, scripts[1], second_level); });
     std::vector<std::string> victims;
-    for (const Result<>& result : {play(client, scripts[0]), theirs.get()}) {
+    for (const Result<>& result : {play(client, scripts[0], {}), theirs.get()}) {
       if (result) continue;
       EXPECT_THAT(result, Fails(ErrorKind::deadlock, ""));
       victims.push_back(result.failure().message);
@@ -195,6 +197,15 @@ TEST_P(SqlIsolation, ACycleThroughAPreparedBranchHasOneVictim) {
                [&](auto& tx) { other_left.add(tx, 1); }}}});
   EXPECT_EQ(victims.size(), 1);
   EXPECT_EQ(left_bank.balance(), 101);
+}
+
+TEST_P(SqlIsolation, ACycleThroughACommitThatWaitsForAReaderHasOneVictim) {
+  const auto victims =
+      cross({{{[&](auto& tx) { left.add(tx, -1), right.add(tx, 1); }, [](auto&) {}},
+              {[&](auto& tx) { other_left.declare(tx, Intent::write); },
+               [&](auto& tx) { other_left.add(tx, 1); }}}},
+            Isolation::serializable);
+  EXPECT_EQ(victims.size(), 1);
 }
 
 TEST_P(SqlIsolation, ALongWaitWithNoCycleHasNoVictim) {

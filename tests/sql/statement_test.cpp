@@ -329,6 +329,56 @@ TEST_P(SqlStatements, ServicesThatJoinShareTheDatabaseAndSeeTheirOwnWork) {
   EXPECT_EQ(left_bank.balance("bob"), 105);
 }
 
+TEST_P(SqlStatements, QueuedStatementsRunInOrderBeforeTheNextOperation) {
+  left_bank.query("CREATE TABLE entries (id int PRIMARY KEY)");
+  client.atomically(
+      [&](Transaction& tx) {
+        for (int id = 0; id < 2500; ++id)
+          left.queue(tx, left_bank.dialect("INSERT INTO entries VALUES (?)"), id);
+        left.queue(tx, "UPDATE accounts SET balance = (SELECT count(*) FROM entries)");
+        EXPECT_EQ(left.read(tx), 2500);
+      },
+      once);
+}
+
+TEST_P(SqlStatements, QueuedStatementsCommitOrFailWithTheTransaction) {
+  const Store store{client, "main"};
+  using Use = std::function<void(Transaction&)>;
+  int balance = 100;
+  for (const Use& first : std::vector<Use>{
+           [](Transaction&) {},
+           [&](Transaction& tx) { right.queue(tx, "UPDATE accounts SET balance = balance + 1"); },
+           [&](Transaction& tx) { right.read(tx); },
+           [&](Transaction& tx) { store.put(tx, "k", "v"); },
+           [&](Transaction& tx) { tx.token(); }}) {
+    for (const std::optional<Isolation> level :
+         {std::optional<Isolation>{}, std::optional{Isolation::serializable}}) {
+      const auto take = [&](int amount) {
+        client.atomically(
+            [&](Transaction& tx) {
+              first(tx);
+              left.queue(tx, left_bank.dialect("UPDATE accounts SET balance = balance - ?"),
+                         amount);
+            },
+            {.isolation = level});
+      };
+      take(1);
+      EXPECT_THAT([&] { take(500); },
+                  testing::Throws<Error>(testing::Property(&Error::kind, ErrorKind::invalid)));
+      ASSERT_EQ(left_bank.balance(), --balance);
+    }
+  }
+  EXPECT_EQ(right_bank.balance(), 102);
+}
+
+TEST_P(SqlStatements, AQueuedStatementCannotEndTheTransactionEither) {
+  Transaction tx = client.begin();
+  left.queue(tx, take_one);
+  left.queue(tx, "COMMIT");
+  EXPECT_THAT([&] { tx.commit(); }, ThrowsSaying<Error>("would split"));
+  EXPECT_EQ(left_bank.balance(), 100);
+}
+
 INSTANTIATE_TEST_SUITE_P(, SqlStatements, both_kinds, name_of_kind);
 
 }  // namespace

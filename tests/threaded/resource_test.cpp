@@ -135,7 +135,7 @@ TEST_F(Hosting, ANameHasOneHost) {
   EXPECT_THAT([&] { rival.host("mock", std::make_shared<Mock>()); },
               ThrowsSaying<Error>("another process is hosting \"mock\""));
   EXPECT_THAT([&] { client.host("mock", std::make_shared<Mock>()); },
-              ThrowsSaying<Error>("already hosts"));
+              ThrowsSaying<Error>("already has a resource"));
   EXPECT_THAT([&] { client.host("two words", std::make_shared<Mock>()); },
               ThrowsSaying<Error>("is not a resource name"));
   Transaction tx = rival.begin();

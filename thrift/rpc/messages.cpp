@@ -8,14 +8,11 @@
 #include <assent/text.h>
 
 namespace assent::rpc {
-namespace {
 
 std::string_view name_of(std::optional<Isolation> level) {
   constexpr std::array names{"serializable", "repeatable read", "read committed"};
   return level ? names.at(static_cast<std::size_t>(*level)) : "no named level";
 }
-
-}  // namespace
 
 Result<> check_level(std::optional<Isolation> level, std::string_view resource,
                      const std::vector<Isolation>& levels) {

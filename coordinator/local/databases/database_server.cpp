@@ -6,6 +6,7 @@
 #include <assent/local/database_server.h>
 #include <assent/mariadb.h>
 #include <assent/postgres.h>
+#include <assent/rpc/messages.h>
 
 namespace assent::local {
 namespace {
@@ -121,8 +122,8 @@ std::string DatabaseServer::url(const std::string& database, const std::string& 
                      database);
 }
 
-sql::Source DatabaseServer::source(std::string name, const std::string& url) const {
-  return (kind_ == Kind::postgres ? Postgres::source : MariaDb::source)(std::move(name), url);
+sql::Source DatabaseServer::source(Kind kind, std::string name, const std::string& url) {
+  return (kind == Kind::postgres ? Postgres::source : MariaDb::source)(std::move(name), url);
 }
 
 std::vector<std::string> DatabaseServer::flag(const std::string& database) const {
@@ -130,7 +131,10 @@ std::vector<std::string> DatabaseServer::flag(const std::string& database) const
 }
 
 void DatabaseServer::create(const std::string& database) const {
-  connect(own_database())->query("CREATE DATABASE " + database);
+  value_or_raise(rpc::check_name(database));
+  connect(own_database())
+      ->query(
+          fmt::format("CREATE DATABASE {0}{1}{0}", kind_ == Kind::postgres ? '"' : '`', database));
 }
 
 std::unique_ptr<sql::Inspector> DatabaseServer::connect(const std::string& database) const {

@@ -8,6 +8,7 @@
 
 #include <assent/client/aftermath.h>
 #include <assent/client/awaiting.h>
+#include <assent/client/postponed.h>
 #include <assent/client/terms.h>
 #include <assent/errors.h>
 #include <assent/volatile_participant.h>
@@ -63,6 +64,7 @@ class TransactionBase {
 
   /// For resource handles: the transaction's state on its client's loop.
   const std::shared_ptr<client::Attempt>& attempt() const;
+  client::Backlog& backlog() { return backlog_; }
 
  protected:
   TransactionBase(std::shared_ptr<client::Agent> agent, const client::Terms& terms);
@@ -85,6 +87,20 @@ class TransactionBase {
   void fail_commit(const std::exception_ptr& thrown);
 
   template <class T>
+  io::Operation<T> after_backlog(
+      io::Operation<T> operation,
+      client::Postponed::Next next = client::Postponed::Next::operation) {
+    if (backlog_.empty()) return operation;
+    return [backlog = std::exchange(backlog_, {}), operation = std::move(operation),
+            next](Callback<T> done) mutable {
+      client::work_off(std::move(backlog), next,
+                       [operation = std::move(operation), done = std::move(done)]() mutable {
+                         operation(std::move(done));
+                       });
+    };
+  }
+
+  template <class T>
   T value_or_throw(Result<T> result) const {
     if (!result) throw_failure(result.failure());
     return std::move(*result);
@@ -103,6 +119,7 @@ class TransactionBase {
   std::shared_ptr<client::Attempt> attempt_;
   /// While this is set the loop has the transaction, and nothing on this side may change it.
   bool is_committing_ = false;
+  client::Backlog backlog_;
   client::Ending ending_;
   client::Aftermath aftermath_;
   /// Set while it is the transaction of an atomic scope.
@@ -130,7 +147,8 @@ class Transaction final : public TransactionBase {
   /// For resource handles: runs an operation on the client's loop. `Out` is `T`, or void.
   template <class T, class Out = T>
   Out run(io::Operation<T> operation) {
-    return static_cast<Out>(value_or_throw(io::wait_for(loop(), std::move(operation))));
+    return static_cast<Out>(
+        value_or_throw(io::wait_for(loop(), after_backlog(std::move(operation)))));
   }
 
  private:
@@ -155,7 +173,7 @@ class AsyncTransaction final : public TransactionBase {
 
   template <class T, class Out = T>
   Awaitable<Out> run(io::Operation<T> operation) {
-    client::Visit<T> visit{loop(), std::move(operation), canceller()};
+    client::Visit<T> visit{loop(), after_backlog(std::move(operation)), canceller()};
     co_await visit.wait();
     co_return static_cast<Out>(value_or_throw(visit.result()));
   }

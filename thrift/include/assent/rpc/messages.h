@@ -160,6 +160,12 @@ struct Enlistment {
 };
 BOOST_DESCRIBE_STRUCT(Enlistment, (), (resource, branch, role))
 
+struct LastLock {
+  Work work;
+  Lock lock;
+};
+BOOST_DESCRIBE_STRUCT(LastLock, (), (work, lock))
+
 struct Verdict {
   Outcome outcome = Outcome::unknown;
   std::optional<Failure> cause;
@@ -180,8 +186,9 @@ struct Commit {
   std::vector<Enlistment> enlistments;
   milliseconds timeout = default_timeout;
   std::optional<Isolation> isolation;
+  std::vector<LastLock> locks;
 };
-BOOST_DESCRIBE_STRUCT(Commit, (), (tx, enlistments, timeout, isolation))
+BOOST_DESCRIBE_STRUCT(Commit, (), (tx, enlistments, timeout, isolation, locks))
 
 struct Abort {
   static constexpr std::string_view method = "abort";
@@ -224,8 +231,9 @@ struct Leave {
   TxId tx;
   std::vector<Enlistment> enlistments;
   bool watching = false;
+  std::vector<LastLock> locks;
 };
-BOOST_DESCRIBE_STRUCT(Leave, (), (tx, enlistments, watching))
+BOOST_DESCRIBE_STRUCT(Leave, (), (tx, enlistments, watching, locks))
 
 struct ListTransactions {
   static constexpr std::string_view method = "transactions";
@@ -353,6 +361,9 @@ struct ReportActivity {
   std::vector<Activity> branches;
 };
 BOOST_DESCRIBE_STRUCT(ReportActivity, (), (resource, branches))
+
+/// As SQL spells it.
+std::string_view name_of(std::optional<Isolation> level);
 
 /// Refuses a transaction's level if it is not one of the resource's.
 Result<> check_level(std::optional<Isolation> level, std::string_view resource,

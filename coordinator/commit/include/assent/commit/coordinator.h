@@ -77,7 +77,9 @@ class Coordinator {
     Instant deadline;
     io::Timer timer;
     std::optional<wal::RecordId> decision;
-    absl::InlinedVector<Callback<rpc::Verdict>, 1> callers;
+    /// For the request to commit, and for all who have asked since.
+    Callback<rpc::Verdict> owner;
+    std::vector<Callback<rpc::Verdict>> callers;
     /// The connections of services that have joined and not left.
     std::vector<SessionId> visitors;
   };

@@ -48,6 +48,8 @@ class Protocol {
     /// Callers hear "committed" only once this party has applied it.
     bool delays_callers = false;
     bool is_exposed = false;
+    /// The owner hosts it, and can see that for itself.
+    bool is_owners = false;
   };
 
   Phase phase() const { return phase_; }
@@ -57,8 +59,9 @@ class Protocol {
   /// Pending until it is certain.
   const rpc::Verdict& verdict() const { return verdict_; }
 
-  /// Whether callers should be given the verdict now, even if it is pending.
-  bool may_answer() const;
+  /// Whether a caller should be given the verdict now, even if it is pending.
+  enum class Caller : std::uint8_t { owner, other };
+  bool may_answer(Caller caller) const;
 
   /// Nothing more can happen, and it may be forgotten.
   bool is_over() const { return verdict_.outcome != Outcome::pending && awaited_ == 0; }
@@ -116,8 +119,11 @@ class Protocol {
   /// How many answers this phase still needs, and how many of those callers wait for.
   int awaited_ = 0;
   int awaited_by_callers_ = 0;
+  int awaited_by_owner_ = 0;
   /// How many have yet to apply the commit, with no locks of their own to hide that.
   int exposed_ = 0;
+  /// Why a deputy cut its own commit in one phase short, if it did.
+  std::optional<Failure> interruption_;
   bool must_log_ = false;
   bool is_impatient_ = false;
 };

@@ -34,6 +34,8 @@ class Node final : public wal::Node {
  private:
   template <class... Calls>
   void serve();
+  template <class Call>
+  void lock_and_handle(SessionId from, Call call, Callback<typename Call::Reply> done);
 
   void stop_admitting() override;
   bool is_drained() const override { return coordinator_.is_drained(); }

@@ -48,6 +48,10 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   template <class T, class Step>
   void work_at(LocalResource& resource, Access access, Step step, Callback<T> done);
 
+  /// Whether work at `resource` could be put off until the votes: no other would then let go of its
+  /// locks early, or wait in another process.
+  bool may_work_while_voting(const std::string& resource) const;
+
   /// Makes a writer of a resource that was enlisted to read. Unless it turns out to be the only
   /// writer, the commit will take the named lock `guard`.
   void note_write(const std::string& resource, std::optional<Lock> guard);
@@ -78,32 +82,38 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   template <class Request>
   struct Call;
 
+  static const std::string& name_of(const Member& member) { return member.enlistment.resource; }
+
   Result<> check_open();
   Member& member(const std::string& resource);
   void enlist(const std::string& resource, Access access, Callback<> done);
   void at_branch(LocalResource& resource, Access access, Callback<host::Branch*> done);
   void start(const std::string& store, Access access, std::shared_ptr<Errand> errand);
-  void describe(rpc::Work& work);
+  rpc::Work work_for(std::string resource) const;
   bool note_branch(const std::string& resource, BranchId branch);
   void finish(const Errand& errand);
   std::vector<rpc::Enlistment> enlistments() const;
   std::vector<std::string> writers() const;
 
   const Member* lone_writer() const;
-  void take_guards();
+  std::vector<rpc::LastLock> guards() const;
   bool should_prepare_locally() const;
   void prepare_locally();
   void on_local_vote(std::size_t index, const Result<host::Consent>& consent);
-  void on_step_done();
   void request_commit();
-  void leave();
+  void on_verdict(Result<rpc::Verdict> verdict);
+  void on_applied(bool is_applied);
+  void confirm();
+  void leave(const Ending& ending);
   void resolve(Failure trouble);
   void conclude(rpc::Verdict verdict);
   void drop_work(Outcome outcome);
   Failure true_cause(const Failure& why) const;
   Failure timed_out() const;
 
-  enum class Stage : std::uint8_t { working, preparing, requested, ended };
+  void on_deadline();
+
+  enum class Stage : std::uint8_t { working, preparing, requested, applying, confirming, ended };
 
   Agent& agent_;
   Terms terms_;
@@ -112,9 +122,9 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   absl::InlinedVector<Member, 2> members_;
   absl::InlinedVector<std::shared_ptr<Errand>, 1> errands_;
   int local_calls_ = 0;
-  /// What must end before the coordinator is asked to commit.
-  int steps_left_ = 0;
-  bool is_watching_ = false;
+  /// Of the branches prepared here: how many have yet to commit, and whether any never will here.
+  int unapplied_ = 0;
+  bool has_lost_a_branch_ = false;
   /// Others may have enlisted more than `members_`.
   bool is_shared_ = false;
   Callback<rpc::Verdict> decided_;
@@ -129,7 +139,7 @@ struct Attempt::Call final : Errand {
       : attempt{std::move(attempt)}, request{std::move(request)}, done{std::move(done)} {}
 
   void send(rpc::Link& link, std::shared_ptr<Errand> self) override {
-    attempt->describe(request.work);
+    request.work = attempt->work_for(std::move(request.work.resource));
     link.call(request, [this, self = std::move(self)](Result<Reply> reply) {
       if (!done) return;
       if (!reply) return attempt->abort(reply.failure());

@@ -61,6 +61,7 @@ struct Branch {
   bool must_abort = false;
   /// Who gets the vote, if not the coordinator.
   Callback<Consent> local_voter;
+  Callback<bool> closing_watcher;
   /// Set while it is working.
   std::optional<io::Timer> expiry;
 };

@@ -72,6 +72,10 @@ class Host {
   /// Prepares for the committing process itself, which sends the vote with its request.
   void prepare_locally(const TxId& tx, BranchId id, Callback<Consent> done);
 
+  /// For the same: `done` hears whether a prepared branch was committed here, as it ends. It is
+  /// dropped unheard if the host is destroyed.
+  void when_closed(const TxId& tx, Callback<bool> done);
+
   /// Aborts a branch even if it is prepared. Only for one who knows that the transaction aborted.
   void abort(const TxId& tx, const Failure& why);
 
@@ -89,7 +93,8 @@ class Host {
   /// A failure is a no with a reason.
   void on_vote(Branch& branch, Result<Vote> vote);
   void on_finished(Branch& branch);
-  void hand_over(Branch& branch);
+  /// `cause` is for the caller, should a commit in one phase turn out not to have happened.
+  void hand_over(Branch& branch, std::optional<Failure> cause);
 
   /// Why a branch is being aborted, or is missing.
   Failure why_gone(const TxId& tx) const;

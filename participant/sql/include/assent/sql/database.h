@@ -20,7 +20,7 @@ namespace assent::sql {
 struct Options {
   /// The most that this client opens. Half are kept for transactions that have used another
   /// resource first, so that a full pool is not a deadlock.
-  std::size_t connections = 32;
+  std::size_t connections = 64;
 };
 
 enum class Intent : std::uint8_t { read, write };
@@ -41,12 +41,22 @@ class Database {
   /// One that has parameters is prepared once on each connection.
   template <std::derived_from<TransactionBase> Tx, class... Parameters>
   auto execute(Tx& tx, std::string_view statement, const Parameters&... parameters) const {
-    return run(tx, Statement{std::string{statement}, {to_value(parameters)...}});
+    return execute(tx, Statement{std::string{statement}, {to_value(parameters)...}});
   }
 
-  /// The same, for parameters that are counted at run time.
-  Rows run(Transaction& tx, Statement statement) const;
-  Awaitable<Rows> run(AsyncTransaction& tx, Statement statement) const;
+  /// For a write whose rows are not needed. It waits for nothing: the statement runs before the
+  /// transaction's next operation or commit, which throws if it fails. Statements that are queued
+  /// together, and with the commit, share a round trip to PostgreSQL.
+  template <class... Parameters>
+  void queue(TransactionBase& tx, std::string_view statement,
+             const Parameters&... parameters) const {
+    queue(tx, Statement{std::string{statement}, {to_value(parameters)...}});
+  }
+
+  /// The same two, for parameters that are counted at run time.
+  void queue(TransactionBase& tx, Statement statement) const;
+  Rows execute(Transaction& tx, Statement statement) const;
+  Awaitable<Rows> execute(AsyncTransaction& tx, Statement statement) const;
 
   /// At repeatable read and serializable, a transaction has the whole database to itself unless it
   /// says, before its first statement, that it needs less. With `Intent::read` it cannot write, and

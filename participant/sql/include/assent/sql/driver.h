@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -30,6 +31,8 @@ struct BranchName {
 
   friend auto operator<=>(const BranchName&, const BranchName&) = default;
 };
+
+using Statements = std::span<const Statement>;
 
 /// Where a connection has led.
 struct Whereabouts {
@@ -93,11 +96,13 @@ class Connection : public Line {
   void begin(const Opening& opening);
 
   /// What these are given must outlive the call. After a failure, the branch can only roll back.
-  virtual void execute(const Statement& statement, Callback<Rows> done) = 0;
+  /// The rows are those of the last statement.
+  virtual void execute(Statements statements, Callback<Rows> done) = 0;
   virtual void lend(Borrower& borrower, Callback<Rows> done) = 0;
 
-  /// After a failure of the kind `unavailable`, it may or may not have happened.
-  virtual void end(Ending ending, Callback<> done) = 0;
+  /// `last` run first, and may come only with `prepare` and `commit_alone`. After a failure of the
+  /// kind `unavailable`, the ending may or may not have happened.
+  virtual void end(Ending ending, Statements last, Callback<> done) = 0;
 
   /// Makes a task that tells the database to stop the call in progress. It blocks, and is for any
   /// thread. The connection is not fit for another branch afterwards.

@@ -21,6 +21,9 @@ class Service {
   void attach(rpc::Route coordinator, const std::string& address,
               const std::function<void(const Result<>&)>& on_attempt);
 
+  /// The call of that name, from inside the server.
+  void lock(SessionId from, rpc::TakeLock call, Callback<rpc::Grant> done);
+
   void stop_admitting();
 
   /// No branch is left that the coordinator could finish now.
@@ -36,6 +39,8 @@ class Service {
 
   template <class Request>
   void serve(rpc::Server& server);
+  template <class Request>
+  void run(SessionId from, Request request, Callback<typename Request::Reply> done);
   Engine* find(const std::string& name);
 
   io::Loop& loop_;

@@ -36,7 +36,10 @@ class DatabaseServer {
 
   /// Under the database's own name.
   sql::Source source(const std::string& database) const { return source(database, url(database)); }
-  sql::Source source(std::string name, const std::string& url) const;
+  sql::Source source(std::string name, const std::string& url) const {
+    return source(kind_, std::move(name), url);
+  }
+  static sql::Source source(Kind kind, std::string name, const std::string& url);
   /// The same as two words of a command line.
   std::vector<std::string> flag(const std::string& database) const;
 
