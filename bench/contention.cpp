@@ -2,6 +2,7 @@
 #include <future>
 #include <thread>
 
+#include <assent/leases.h>
 #include <assent/local/cluster.h>
 #include <assent/lock_manager.h>
 #include <assent/store.h>
@@ -111,6 +112,31 @@ void deadlocks_across_processes() {
       result.p50_us / 1000, std::ranges::max(times_us) / 1000);
 }
 
+/// From the call to unlock until the next in line has its answer, through separate connections.
+void lease_hand_over() {
+  constexpr int count = 2000;
+  const local::Cluster cluster;
+  std::array clients{cluster.client(), cluster.client()};
+  const std::array sides{Leases{clients[0]}, Leases{clients[1]}};
+  Lease held = sides[0].lock("key", "0").lease;
+  std::vector<float> times_us;
+  for (std::size_t turn = 1; turn <= count; ++turn) {
+    auto next = std::async(std::launch::async, [&] {
+      Lease lease = sides.at(turn % 2).lock("key", std::to_string(turn)).lease;
+      return std::pair{std::move(lease), std::chrono::steady_clock::now()};
+    });
+    while (sides[0].list().size() < 2) std::this_thread::yield();
+    const Instant start = std::chrono::steady_clock::now();
+    sides.at(1 - turn % 2).unlock(held);
+    Instant granted;
+    std::tie(held, granted) = next.get();
+    times_us.push_back(std::chrono::duration<float, std::micro>{granted - start}.count());
+  }
+  const Measurement result = summarize(count, 1s, times_us);
+  say("a lease is handed over in {:.0f} us at the median, and {:.0f} us at p99", result.p50_us,
+      result.p99_us);
+}
+
 }  // namespace
 
 void run_contention() {
@@ -119,6 +145,7 @@ void run_contention() {
   waiters_on_a_key();
   hot_keys();
   deadlocks_across_processes();
+  lease_hand_over();
 }
 
 }  // namespace assent::bench

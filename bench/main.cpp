@@ -76,6 +76,8 @@ int run(int argc, char** argv) {
       transfer.add_flag("--execute", flags.what.options.executes,
                         "Wait for each statement, where the default queues it");
   }
+  add_workload(app, flags, "lease", "Lock and unlock a lease, a key to a client")
+      .add_flag("--one-key", flags.what.options.one_key, "Have all clients want the same key");
   CLI::App& locks =
       add_workload(app, flags, "locks", "The lock manager, in this process and on one thread");
   for (const char* flag : {"--clients", "--in-flight"})

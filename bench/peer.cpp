@@ -9,11 +9,12 @@
 namespace assent::bench {
 
 Peer::Peer(const std::string& workload) : process_{command_for(workload), scratch_ / "log"} {
-  measure(16, std::chrono::seconds{workload == "locks" ? 1 : 15});
+  measure(16, std::chrono::seconds{name_for(workload) == "Bitronix" ? 15 : 2});
 }
 
 std::vector<std::string> Peer::command_for(const std::string& workload) {
   if (workload == "locks") return {local::sibling_program("peers/berkeley-locks")};
+  if (workload == "lease") return start_etcd();
   if (workload == "mariadb") throw std::runtime_error{"mariadb has no peer"};
   std::string jars;
   for (const char* jar : {"btm", "slf4j-api", "slf4j-nop", "geronimo-jta-1.2-spec", "postgresql"})
@@ -36,12 +37,32 @@ std::vector<std::string> Peer::command_for(const std::string& workload) {
   return command;
 }
 
+/// Returns the command for its client, which is built on Debian's copies of its libraries.
+std::vector<std::string> Peer::start_etcd() {
+  const std::string clients = "http://" + etcd_ports_[0].address();
+  const std::string peers = "http://" + etcd_ports_[1].address();
+  etcd_.emplace(
+      std::vector<std::string>{"etcd", "--data-dir", scratch_ / "etcd", "--listen-client-urls",
+                               clients, "--advertise-client-urls", clients, "--listen-peer-urls",
+                               peers, "--initial-advertise-peer-urls", peers, "--initial-cluster",
+                               "default=" + peers},
+      scratch_ / "log");
+  return {"env",
+          "GO111MODULE=off",
+          "GOPATH=/usr/share/gocode",
+          "go",
+          "run",
+          local::sibling_program("peers/etcd_locks.go"),
+          clients};
+}
+
 Peer::~Peer() {
   process_.close_input();
   process_.wait();
 }
 
 std::string Peer::name_for(const std::string& workload) {
+  if (workload == "lease") return "etcd";
   return workload == "locks" ? "Berkeley DB" : "Bitronix";
 }
 

@@ -28,9 +28,12 @@ class Peer {
 
  private:
   std::vector<std::string> command_for(const std::string& workload);
+  std::vector<std::string> start_etcd();
 
   local::Scratch scratch_;
   std::optional<Banks> banks_;
+  std::array<local::Port, 2> etcd_ports_;
+  std::optional<local::Process> etcd_;
   local::Process process_;
 };
 

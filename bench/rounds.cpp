@@ -32,6 +32,7 @@ Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
   std::unique_ptr<Workload> workload;
   if (what.workload == "commit") workload = make_commit(what.options);
   if (what.workload == "transfer") workload = make_transfer(what.options);
+  if (what.workload == "lease") workload = make_lease(what.options);
   if (what.workload == "postgres") workload = make_sql(what.options, Banks::Kind::postgres);
   if (what.workload == "mariadb") workload = make_sql(what.options, Banks::Kind::mariadb);
   const Load threads{Style::clients, std::min(what.load.count, Peer::most_clients)};
@@ -115,9 +116,10 @@ void run_targets(const Schedule& schedule) {
       {{"postgres", {Style::clients, 1}, {.executes = true}}, 1.6},
       {{"postgres", {Style::clients, 16}, {.executes = true}}, 1.6},
       {{"postgres", {Style::clients, 64}, {.executes = true}}, 1.6},
+      {{"lease", {Style::clients, 64}}, 10},
       {{"locks", {Style::clients, 1}}, 2}};
   print_heading();
-  for (const std::string workload : {"commit", "transfer", "postgres", "locks"}) {
+  for (const std::string workload : {"commit", "transfer", "postgres", "lease", "locks"}) {
     Peer peer{workload};
     for (const auto& [what, target] : targets) {
       if (what.workload == workload) print_row(what, compare(what, schedule, &peer), target);

@@ -23,6 +23,8 @@ struct WorkloadOptions {
   bool one_store = false;
   /// Each SQL statement is waited for, and not queued.
   bool executes = false;
+  /// All clients want the same lease.
+  bool one_key = false;
 };
 
 struct ParticipantOptions {
@@ -56,7 +58,10 @@ void run_participant(const ParticipantOptions& options);
 /// Moves 1 between random rows of two stores.
 std::unique_ptr<Workload> make_transfer(const WorkloadOptions& options);
 
-/// The same between two database servers.
+/// Locks a lease and unlocks it.
+std::unique_ptr<Workload> make_lease(const WorkloadOptions& options);
+
+/// A transfer between two database servers.
 std::unique_ptr<Workload> make_sql(const WorkloadOptions& options,
                                    local::DatabaseServer::Kind kind);
 

@@ -43,6 +43,8 @@ enum ErrorKind {
   UNKNOWN_OUTCOME = 7
   /** Someone finished a part of the transaction by hand, the other way from the rest. */
   HEURISTIC = 8
+  /** The owner does not hold the lease, or no longer does. */
+  LEASE_LOST = 9
 }
 
 exception Failure {
@@ -60,9 +62,11 @@ struct Welcome {
 service Peer {
   /**
    * Must be the first call. `credential` is the text of the token file. With `patience_ms`, the
-   * server closes the connection after that much silence, so the client must `ping`.
+   * server closes the connection after that much silence, so the client must `ping`. `client` is
+   * zero, or a random number that it keeps when it reconnects. The server then closes its earlier
+   * connection first, so that no request that was delayed there can come after later ones.
    */
-  Welcome hello(1: i32 version, 2: string credential, 3: i64 patience_ms)
+  Welcome hello(1: i32 version, 2: string credential, 3: i64 patience_ms, 4: i64 client)
       throws (1: Failure failure)
 
   void ping() throws (1: Failure failure)
@@ -349,8 +353,73 @@ struct TxSummary {
   5: list<string> waiting_for
 }
 
+// ------------------------------------------------------------------------------------------------
+// Lease locks
+// ------------------------------------------------------------------------------------------------
+
+/** How far a request for a lease has come. FINISHED is a success, and TIMEOUT a failure. */
+enum LockState {
+  WAITING = 0
+  FINISHED = 1
+  TIMEOUT = 2
+}
+
+struct LeaseReply {
+  1: i64 branch
+  /** The fencing token, which is higher for each grant. */
+  2: i64 token
+  /** It will not expire until this long after the request was sent. */
+  3: i64 valid_for_us
+  4: LockState state
+}
+
+/** A holder, whose request is FINISHED, or a waiter. */
+struct LeaseClaim {
+  1: binary key
+  2: binary owner
+  3: LockState state
+  4: i64 token
+  /** Until it expires, or gives up. */
+  5: i64 time_left_ms
+}
+
+/**
+ * With `work`, a call is part of that transaction, which must enlist "assent.leases" as a WRITER.
+ * Without, it takes effect at once, and is harmless to repeat. A `token` of zero is whichever the
+ * owner has.
+ */
+service Leases extends Store {
+  /**
+   * Waits in line for `attempts - 1` delays, or until this connection closes. `request` is any number
+   * that the owner has not used, or zero, and stays the same in a repeat.
+   */
+  LeaseReply lock_lease(1: Work work, 2: binary key, 3: binary owner, 4: i64 max_duration_ms,
+                        5: i32 attempts = 1, 6: i64 delay_ms, 7: i64 request)
+      throws (1: Failure failure)
+
+  /** Takes a request out of line; or if it was what got its owner the lease, releases that. */
+  void withdraw_lease(1: binary key, 2: binary owner, 3: i64 request) throws (1: Failure failure)
+
+  LeaseReply renew_lease(1: binary key, 2: binary owner, 3: i64 token, 4: i64 max_duration_ms)
+      throws (1: Failure failure)
+
+  /** A repeat fails with LEASE_LOST, and changes nothing. */
+  LeaseReply unlock_lease(1: Work work, 2: binary key, 3: binary owner, 4: i64 token)
+      throws (1: Failure failure)
+
+  /** The transaction commits only if the lease is still held. */
+  LeaseReply require_lease(1: Work work, 2: binary key, 3: binary owner, 4: i64 token)
+      throws (1: Failure failure)
+
+  /** Ends anyone's lease, and logs that. */
+  void break_lease(1: binary key, 2: string reason) throws (1: Failure failure)
+
+  /** The claims on some of the keys after this one, in order. */
+  list<LeaseClaim> leases(1: binary after) throws (1: Failure failure)
+}
+
 /** Also a Store, for the stores that the coordinator hosts. */
-service Coordinator extends Store {
+service Coordinator extends Leases {
   /** HOST:PORT of a store, or an empty string for one that is served on this connection. */
   string locate(1: string resource) throws (1: Failure failure)
 

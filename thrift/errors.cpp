@@ -14,12 +14,22 @@ void raise(const Failure& failure) {
       throw TimeoutException{failure};
     case ErrorKind::heuristic:
       throw HeuristicOutcome{failure};
+    case ErrorKind::lease_lost:
+      throw LeaseLost{failure};
     case ErrorKind::invalid:
     case ErrorKind::denied:
     case ErrorKind::unknown_outcome:
       break;
   }
   throw Error{failure};
+}
+
+std::exception_ptr exception_for(const Failure& failure) {
+  try {
+    raise(failure);
+  } catch (...) {
+    return std::current_exception();
+  }
 }
 
 std::string message_of(const std::exception_ptr& exception) {

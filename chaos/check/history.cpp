@@ -5,6 +5,7 @@
 #include <assent/check/history.h>
 
 #include "isolation.h"
+#include "leases.h"
 
 namespace assent::check {
 namespace {
@@ -93,6 +94,7 @@ std::vector<Violation> judge(const History& history) {
     }
   }
   check_isolation(history, committed, found);
+  check_leases(history, found);
   return found;
 }
 

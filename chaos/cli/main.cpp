@@ -21,13 +21,29 @@ struct Flags {
   std::uint64_t first = 1;
   std::optional<std::uint64_t> seed;
   std::string plant = "none";
+  std::optional<std::string> workload;
 };
 
+template <class Enum>
+std::map<std::string, Enum> by_name() {
+  std::map<std::string, Enum> all;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>(
+      [&](auto member) { all[absl::StrReplaceAll(member.name, {{"_", "-"}})] = member.value; });
+  return all;
+}
+
 std::map<std::string, Plant> plants() {
-  std::map<std::string, Plant> by_name;
-  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Plant>>(
-      [&](auto plant) { by_name[absl::StrReplaceAll(plant.name, {{"_", "-"}})] = plant.value; });
-  return by_name;
+  return by_name<Plant>();
+}
+
+/// The one that was named, or that the plant needs, or else all.
+std::map<std::string, Workload> workloads(const Flags& flags) {
+  auto chosen = by_name<Workload>();
+  std::erase_if(chosen, [&](const auto& entry) {
+    return flags.plant != "none" ? entry.second != workload_for(plants().at(flags.plant))
+                                 : flags.workload.value_or(entry.first) != entry.first;
+  });
+  return chosen;
 }
 
 /// Says whether the seed passed.
@@ -49,8 +65,12 @@ void name_the_seed(int signal) {
 /// Prints nothing that could differ from one run to the next.
 int replay(const Flags& flags) {
   const auto trace = [](const std::string& line) { fmt::print("{}\n", line); };
-  if (!report(*flags.seed, run_trial(*flags.seed, plants().at(flags.plant), trace).violations))
-    return EXIT_FAILURE;
+  for (const auto& [name, workload] : workloads(flags)) {
+    fmt::print("the {} workload\n", name);
+    if (!report(*flags.seed,
+                run_trial(*flags.seed, workload, plants().at(flags.plant), trace).violations))
+      return EXIT_FAILURE;
+  }
   fmt::print("seed {} passed\n", *flags.seed);
   return EXIT_SUCCESS;
 }
@@ -60,14 +80,17 @@ int sweep(const Flags& flags) {
   for (const int signal : {SIGABRT, SIGSEGV}) std::signal(signal, name_the_seed);
   Tally total;
   for (std::uint64_t seed = flags.first; seed - flags.first < flags.seeds; ++seed) {
-    replay_hint = fmt::format("replay it with: assent-chaos sim --seed {}{}\n", seed,
-                              flags.plant == "none" ? "" : " --plant " + flags.plant);
-    const TrialResult result = run_trial(seed, plants().at(flags.plant));
-    if (!report(seed, result.violations)) {
-      fmt::print("{}", replay_hint);
-      return EXIT_FAILURE;
+    for (const auto& [name, workload] : workloads(flags)) {
+      replay_hint =
+          fmt::format("replay it with: assent-chaos sim --seed {} {}\n", seed,
+                      flags.plant == "none" ? "--workload " + name : "--plant " + flags.plant);
+      const TrialResult result = run_trial(seed, workload, plants().at(flags.plant));
+      if (!report(seed, result.violations)) {
+        fmt::print("{}", replay_hint);
+        return EXIT_FAILURE;
+      }
+      for (const auto& [event, count] : result.tally) total[event] += count;
     }
-    for (const auto& [name, count] : result.tally) total[name] += count;
   }
   for (const auto& [name, count] : total) fmt::print("{:>10}  {}\n", count, name);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
@@ -102,12 +125,16 @@ int run(int argc, char** argv) {
   sim.add_option("--seed", flags.seed, "Replay one, with a trace")->excludes(seeds, first);
   sim.add_option("--plant", flags.plant, "Sabotage the run, which must then fail")
       ->check(CLI::IsMember(plants()));
+  sim.add_option("--workload", flags.workload, "Otherwise each seed runs every one")
+      ->check(CLI::IsMember(by_name<Workload>()))
+      ->excludes("--plant");
 
   chaos::RunOptions real;
   CLI::App& run = *app.add_subcommand("run", "Run real processes on loopback");
   run.add_option("--seconds", real.seconds, "How long the faults go on")
       ->check(CLI::Range(0.5, 3600.0));
-  run.add_option("--workload", real.workload)->check(CLI::IsMember({"bank", "append", "sql"}));
+  run.add_option("--workload", real.workload)
+      ->check(CLI::IsMember({"bank", "append", "sql", "lease"}));
   run.add_option("--seed", real.seed, "Picks the faults");
   run.add_option("--plant", real.plant, "Sabotage the run, which must then fail")
       ->check(CLI::IsMember({"none", "lying-disk", "false-abort"}));

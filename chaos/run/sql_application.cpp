@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr unsigned thread_count = 3;
+constexpr unsigned threads_each = 3;
 
 /// In one write, so that a line is whole or absent.
 template <class... Args>
@@ -108,8 +108,8 @@ class Application {
 
 void run_sql_application(const ApplicationOptions& options) {
   Application application{options};
-  std::array<std::jthread, thread_count> threads;
-  for (std::uint64_t seed = options.seed * thread_count; std::jthread & thread : threads) {
+  std::array<std::jthread, threads_each> threads;
+  for (std::uint64_t seed = options.seed * threads_each; std::jthread & thread : threads) {
     thread = std::jthread{
         [&application, random = std::minstd_rand{++seed}](const std::stop_token& stop) mutable {
           for (; !stop.stop_requested(); std::this_thread::sleep_for(1ms))

@@ -17,8 +17,8 @@ class StoreScene final : public Scene {
       : on_commit_{std::move(on_commit)},
         testbed_{options.seed,
                  options.plant == "lying-disk" ? Testbed::Disks::lying : Testbed::Disks::honest},
-        workload_{client_,
-                  options.workload == "bank" ? Workload::Kind::bank : Workload::Kind::append} {
+        workload_{options.workload == "lease" ? make_lease_workload(client_)
+                                              : make_store_workload(client_, options.workload)} {
     threads_.reserve(thread_count);
     for (unsigned number = 1; number <= thread_count; ++number) {
       threads_.emplace_back([this, seed = options.seed * thread_count + number](
@@ -34,15 +34,15 @@ class StoreScene final : public Scene {
     threads_.clear();
   }
 
-  check::History& history() override { return workload_.history(); }
-  std::vector<check::Violation> judge() override { return workload_.judge(); }
+  check::History& history() override { return workload_->history(); }
+  std::vector<check::Violation> judge() override { return workload_->judge(); }
 
  private:
   void work(std::uint64_t seed, const std::stop_token& stop) {
     std::minstd_rand random{seed};
     while (!stop.stop_requested()) {
       const Instant began = std::chrono::steady_clock::now();
-      if (workload_.run_scope(random)) on_commit_(std::chrono::steady_clock::now() - began);
+      if (workload_->run_scope(random)) on_commit_(std::chrono::steady_clock::now() - began);
       std::this_thread::sleep_for(think_time);
     }
   }
@@ -50,7 +50,7 @@ class StoreScene final : public Scene {
   OnCommit on_commit_;
   Testbed testbed_;
   Client client_ = testbed_.client();
-  Workload workload_;
+  std::unique_ptr<Workload> workload_;
   std::vector<std::jthread> threads_;
 };
 

@@ -43,14 +43,6 @@ std::vector<Actor::Step> plan_scope(Stage& stage) {
   return plan;
 }
 
-std::exception_ptr exception_for(const Failure& failure) {
-  try {
-    raise(failure);
-  } catch (...) {
-    return std::current_exception();
-  }
-}
-
 /// The service's side of a delegated step.
 void join_and_perform(const Part& owner, client::Terms terms, const Actor::Step& step,
                       const Registers& registers, Callback<> done) {
@@ -75,31 +67,13 @@ void join_and_perform(const Part& owner, client::Terms terms, const Actor::Step&
 
 }  // namespace
 
-Actor::Actor(Stage& stage, const Registers& registers, std::string application, int scopes)
-    : stage_{stage},
-      registers_{registers},
-      application_{std::move(application)},
-      machine_{stage.sim.machine(application_)},
-      agent_{stage.sim.agent(application_)},
-      scopes_left_{scopes} {
+Actor::Actor(Stage& stage, const Registers& registers, const std::string& application, int scopes)
+    : Player{stage, application, scopes}, registers_{registers} {
   after(stage_.sim.world().about(think_time), &Actor::begin_scope);
 }
 
-/// A dying client fails its calls, but a dead process hears nothing.
-template <class Function>
-auto Actor::while_alive(const Function& function) {
-  return lifetime_.guard([this, function](const auto&... args) {
-    if (machine_.is_alive()) function(args...);
-  });
-}
-
-void Actor::after(Duration delay, void (Actor::*next)()) {
-  machine_.schedule(stage_.sim.world().now() + delay,
-                    while_alive([this, next] { (this->*next)(); }));
-}
-
 void Actor::begin_scope() {
-  if (--scopes_left_ < 0) return;
+  if (!take_a_turn()) return;
   scope_ = ++stage_.scopes;
   plan_ = plan_scope(stage_);
   policy_.emplace(stage_.options);

@@ -8,17 +8,16 @@
 
 #include <assent/client/retry.h>
 
+#include "player.h"
 #include "register.h"
-#include "stage.h"
 
 namespace assent::sim {
 
 /// The registers that are running, by their application's name.
 using Registers = std::map<std::string, std::shared_ptr<Register>>;
 
-/// One thread of an application, which runs random atomic scopes one after another. It must be
-/// destroyed once its application has crashed.
-class Actor {
+/// Runs random atomic scopes, one after another.
+class Actor final : public Player {
  public:
   struct Step {
     enum class Kind : std::uint8_t { get, scan, append, count, sign, named_lock };
@@ -30,15 +29,9 @@ class Actor {
     bool is_delegated = false;
   };
 
-  Actor(Stage& stage, const Registers& registers, std::string application, int scopes);
-
-  bool is_done() const { return scopes_left_ < 0; }
+  Actor(Stage& stage, const Registers& registers, const std::string& application, int scopes);
 
  private:
-  template <class Function>
-  auto while_alive(const Function& function);
-  void after(Duration delay, void (Actor::*next)());
-
   void begin_scope();
   void begin_attempt();
   void take_step();
@@ -47,12 +40,7 @@ class Actor {
   void on_verdict(rpc::Verdict verdict);
   void on_abort(const Failure& cause);
 
-  Stage& stage_;
   const Registers& registers_;
-  std::string application_;
-  Machine& machine_;
-  client::Agent& agent_;
-  int scopes_left_;
 
   int scope_ = 0;
   std::vector<Step> plan_;
@@ -63,7 +51,6 @@ class Actor {
   std::size_t next_step_ = 0;
   client::Ending ending_;
   std::shared_ptr<client::Attempt> attempt_;
-  io::Lifetime lifetime_;
 };
 
 }  // namespace assent::sim

@@ -67,10 +67,11 @@ void Nemesis::sabotage() {
       }
     }
   }
-  if (stage_.plant != Plant::unsynced_decision && stage_.plant != Plant::unsynced_prepare) return;
-  const std::string party = stage_.plant == Plant::unsynced_decision
-                                ? Simulation::coordinator
-                                : stage_.any_of(stage_.remote_stores);
+  const bool is_coordinators =
+      stage_.plant == Plant::unsynced_decision || stage_.plant == Plant::unsynced_grant;
+  if (!is_coordinators && stage_.plant != Plant::unsynced_prepare) return;
+  const std::string party =
+      is_coordinators ? Simulation::coordinator : stage_.any_of(stage_.remote_stores);
   sim_.storage(party).lies_about_syncs = true;
   if (!sim_.is_up(party) || !stage_.one_in(25)) return;
   note("fault: a server crashes", party);
@@ -140,7 +141,9 @@ void Nemesis::pause(const std::string& party) {
 
 void Nemesis::move_the_clocks(const std::string& party) {
   note("fault: the clocks jump", party);
-  sim_.machine(party).move_clocks(any_span(), stage_.one_in(2) ? 1h : -1h);
+  const Duration jump = any_span();
+  if (party == Simulation::coordinator) stage_.server_lead += jump;
+  sim_.machine(party).move_clocks(jump, stage_.one_in(2) ? 1h : -1h);
 }
 
 void Nemesis::kill(const std::string& party, Duration downtime) {

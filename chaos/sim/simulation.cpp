@@ -40,7 +40,7 @@ void Simulation::add_application(const std::string& name,
 std::vector<host::Host*> Simulation::store_hosts() const {
   std::vector<host::Host*> hosts;
   for (const auto& [name, party] : parties_) {
-    if (party.node) std::ranges::copy(party.stores->hosts(), std::back_inserter(hosts));
+    if (party.node) std::ranges::copy(party.site->hosts(), std::back_inserter(hosts));
   }
   return hosts;
 }
@@ -75,14 +75,14 @@ void Simulation::restart(const std::string& party) {
     auto node = std::make_unique<server::Node>(
         machine, open_disk(world_, machine, entry.storage),
         server::Node::Settings{address, credential, settings_.inner_stores, settings_.coordinator});
-    entry.stores = &node->stores();
+    entry.site = &node->site();
     entry.node = std::move(node);
   } else {
     auto node = std::make_unique<store::Node>(
         machine, open_disk(world_, machine, entry.storage),
         store::Node::Settings{party, address, std::nullopt, credential, settings_.store_max_open},
         to_coordinator(machine));
-    entry.stores = &node->service();
+    entry.site = &node->site();
     entry.node = std::move(node);
   }
 }

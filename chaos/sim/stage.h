@@ -46,6 +46,11 @@ struct Stage {
   check::Tick ticks = 0;
   Tally tally;
 
+  /// How far the coordinator's clock has jumped in all, which is time that has passed for its
+  /// leases.
+  Duration server_lead{};
+  Instant server_time() const { return sim.world().now() + server_lead; }
+
   int below(int bound) {
     return static_cast<int>(sim.world().random() % static_cast<unsigned>(bound));
   }

@@ -7,6 +7,7 @@
 #include <assent/sim/trial.h>
 
 #include "actor.h"
+#include "leaseholder.h"
 #include "nemesis.h"
 
 namespace assent::sim {
@@ -34,8 +35,10 @@ check::List list_in(const Row& row) {
 
 class Trial {
  public:
-  Trial(std::uint64_t seed, Plant plant, const std::function<void(const std::string&)>& trace)
-      : stage_{sim_, plant, trace, stores_for(seed)},
+  Trial(std::uint64_t seed, Workload workload, Plant plant,
+        const std::function<void(const std::string&)>& trace)
+      : workload_{workload},
+        stage_{sim_, plant, trace, stores_for(seed)},
         sim_{stores_for(seed),
              {.seed = seed, .coordinator = {.vote_timeout = seed % 2 == 0 ? 10s : 500ms}}} {
     choose_settings();
@@ -84,6 +87,7 @@ class Trial {
       stage_.options.timeout = 3s;
       stage_.options.retry_delay = 5ms;
     }
+    if (workload_for(stage_.plant) == Workload::lease) stage_.keys = 3;
     if (stage_.plant == Plant::no_range_locks || stage_.plant == Plant::early_unlock) {
       stage_.keys = 3;
       actors_per_application_ = 6;
@@ -113,16 +117,21 @@ class Trial {
                  }
                  registers_[name] = resource;
                  for (int i = 0; name != Stage::service && i < actors_per_application_; ++i) {
-                   actors_[name].emplace_back(
-                       stage_, registers_, name,
-                       stage_.plant == Plant::none ? scopes_per_actor : 4 * scopes_per_actor);
+                   actors_[name].push_back(new_player(name));
                  }
                });
   }
 
+  std::unique_ptr<Player> new_player(const std::string& application) {
+    const int turns = stage_.plant == Plant::none ? scopes_per_actor : 4 * scopes_per_actor;
+    if (workload_ == Workload::lease)
+      return std::make_unique<Leaseholder>(stage_, application, turns);
+    return std::make_unique<Actor>(stage_, registers_, application, turns);
+  }
+
   bool are_actors_done() const {
     return !actors_.empty() && std::ranges::all_of(actors_, [](const auto& entry) {
-      return std::ranges::all_of(entry.second, &Actor::is_done);
+      return std::ranges::all_of(entry.second, &Player::is_done);
     });
   }
 
@@ -132,6 +141,8 @@ class Trial {
     const auto unfinished = sim_.ask(onlooker, rpc::ListTransactions{});
     for (const TxSummary& summary : *unfinished)
       leftovers.push_back(fmt::format("{} is unfinished", summary.tx));
+    if (!sim_.ask(onlooker, rpc::ListLeases{})->empty())
+      leftovers.emplace_back("a lease or a waiter is left");
     for (host::Host* host : sim_.store_hosts()) {
       if (host->open_branches() + host->locks().size() > 0)
         leftovers.push_back(host->name() + " has branches or locks");
@@ -171,19 +182,20 @@ class Trial {
   }
 
   // The simulation is last, since its parties refer to all the rest as they die.
+  Workload workload_;
   Stage stage_;
   Registers registers_;
-  std::map<std::string, std::list<Actor>> actors_;
+  std::map<std::string, std::list<std::unique_ptr<Player>>> actors_;
   int actors_per_application_ = 0;
   Simulation sim_;
 };
 
 }  // namespace
 
-TrialResult run_trial(std::uint64_t seed, Plant plant,
+TrialResult run_trial(std::uint64_t seed, Workload workload, Plant plant,
                       const std::function<void(const std::string&)>& trace) {
   try {
-    return Trial{seed, plant, trace}.run();
+    return Trial{seed, workload, plant, trace}.run();
   } catch (const std::exception& error) {
     return {{{check::Promise::liveness, error.what()}}};
   }

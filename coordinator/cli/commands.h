@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <assent/leases.h>
 #include <assent/server.h>
 #include <assent/store_server.h>
 
@@ -23,6 +24,14 @@ struct ServeOptions {
   ServerOptions server{.listen = "127.0.0.1:7460"};
 };
 
+struct LeaseFlags {
+  std::string key;
+  std::optional<std::string> owner;
+  LeaseOptions options;
+  std::vector<std::string> command;
+  std::string reason;
+};
+
 int serve(const ServeOptions& options);
 int store(StoreServerOptions options);
 /// With no script, reads standard input.
@@ -30,6 +39,9 @@ int shell(const ToolOptions& options, const std::filesystem::path& script,
           const std::vector<sql::Source>& databases);
 int list_transactions(const ToolOptions& options);
 int forget_transaction(const ToolOptions& options, const std::string& id);
+int list_leases(const ToolOptions& options);
+int break_lease(const ToolOptions& options, const LeaseFlags& flags);
+int run_under_lease(const ToolOptions& options, const LeaseFlags& flags);
 int demo();
 
 }  // namespace assent::cli

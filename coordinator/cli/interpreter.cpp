@@ -4,56 +4,40 @@
 #include <array>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
-#include <boost/describe/enum_from_string.hpp>
 
 #include <assent/rpc/messages.h>
 #include <assent/text.h>
 
+#include "options.h"
+#include "output.h"
 #include "words.h"
 
 namespace assent::cli {
 namespace {
 
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  raise(fail(ErrorKind::invalid, format, std::forward<Args>(args)...));
-}
-
-template <class Enum>
-std::optional<Enum> parse_enum(const std::string& word) {
-  Enum value{};
-  const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(word), {{"-", "_"}});
-  if (!boost::describe::enum_from_string(name.c_str(), value)) return std::nullopt;
-  return value;
-}
-
 ScopeOptions parse_begin(std::span<const std::string> arguments) {
+  const Options given{"begin", arguments, {"--timeout", "--lock-timeout"}};
   ScopeOptions options;
-  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
-    const std::size_t equals = argument->find('=');
-    const std::string flag = absl::AsciiStrToLower(argument->substr(0, equals));
-    const auto duration = [&] {
-      if (equals != std::string::npos)
-        return value_or_raise(text::parse_duration(argument->substr(equals + 1)));
-      if (argument + 1 == arguments.end()) refuse("{} needs a duration, like 5s", flag);
-      return value_or_raise(text::parse_duration(*++argument));
-    };
-    if (flag == "--timeout") {
-      options.timeout = duration();
-    } else if (flag == "--lock-timeout") {
-      options.lock_timeout = duration();
-    } else if (const auto level = parse_enum<Isolation>(*argument); level && !options.isolation) {
-      options.isolation = level;
-    } else {
-      refuse(
-          "begin takes one of read-committed, repeatable-read and serializable, --timeout and "
-          "--lock-timeout; not {}",
-          text::quoted(*argument));
-    }
+  options.timeout = given.duration("--timeout").value_or(options.timeout);
+  options.lock_timeout = given.duration("--lock-timeout");
+  for (const std::string& word : given.words()) {
+    const auto level = parse_enum<Isolation>(word);
+    if (!level || std::exchange(options.isolation, level))
+      refuse("begin takes one of read-committed, repeatable-read and serializable; not {}",
+             text::quoted(word));
   }
   value_or_raise(rpc::check_timeout(std::chrono::ceil<rpc::milliseconds>(options.timeout)));
   return options;
+}
+
+/// A lease's key comes first, and may look like an option.
+Options options_after_key(std::string_view command, std::span<const std::string> arguments,
+                          std::initializer_list<std::string_view> names) {
+  Options given{command, arguments.subspan(1), names};
+  if (!given.words().empty())
+    refuse("{} takes one key, and then options; not {}", command,
+           text::quoted(given.words().front()));
+  return given;
 }
 
 }  // namespace
@@ -73,7 +57,7 @@ Interpreter::Interpreter(Client& client, const std::vector<sql::Source>& databas
 }
 
 std::span<const Interpreter::Command> Interpreter::commands() {
-  static constexpr std::array<Command, 12> table{{
+  static constexpr std::array<Command, 16> table{{
       {"begin", "[LEVEL] [--timeout 5s] [--lock-timeout 1s]", "start a transaction", 0, 5,
        &Interpreter::begin},
       {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
@@ -90,6 +74,11 @@ std::span<const Interpreter::Command> Interpreter::commands() {
        &Interpreter::declare},
       {"hold", "NAME [shared|update|exclusive]", "lock a name until the transaction ends", 1, 2,
        &Interpreter::hold},
+      {"lock", "KEY [--max-duration 30s] [--attempts 31] [--delay 1s]", "take a lease", 1, 9,
+       &Interpreter::lock},
+      {"renew", "KEY [--max-duration 30s]", "make a lease last longer", 1, 5, &Interpreter::renew},
+      {"unlock", "KEY", "release a lease", 1, 3, &Interpreter::unlock},
+      {"require", "KEY", "commit only while holding a lease", 1, 3, &Interpreter::require},
       {"outcome", "ID", "ask how a transaction ended", 1, 1, &Interpreter::outcome},
   }};
   return table;
@@ -98,11 +87,12 @@ std::span<const Interpreter::Command> Interpreter::commands() {
 std::string Interpreter::help() {
   std::string text;
   for (const Command& command : commands()) {
-    text += fmt::format("{:<50}{}\n", fmt::format("{} {}", command.name, command.usage),
+    text += fmt::format("{:<60}{}\n", fmt::format("{} {}", command.name, command.usage),
                         command.summary);
   }
   return text +
          "LEVEL is read-committed, repeatable-read or serializable.\n"
+         "A lease belongs to this shell, unless its commands are given --owner NAME.\n"
          "Outside begin, each command is its own transaction. Quote as in a Unix shell.";
 }
 
@@ -258,6 +248,45 @@ Answer Interpreter::hold(Arguments arguments) {
   if (!tx_) refuse("hold lasts until the transaction ends, so it needs begin first");
   tx_->lock(arguments[0], *mode);
   return {};
+}
+
+Lease Interpreter::lease_in(Arguments arguments, const Options& given) const {
+  check_not_failed();
+  return {arguments[0], given.text("--owner").value_or(owner_)};
+}
+
+Answer Interpreter::lock(Arguments arguments) {
+  const Options given =
+      options_after_key("lock", arguments, {"--max-duration", "--attempts", "--delay", "--owner"});
+  LeaseOptions options;
+  options = {given.duration("--max-duration").value_or(options.max_duration),
+             given.number("--attempts").value_or(options.attempts),
+             given.duration("--delay").value_or(options.delay)};
+  const Lease wanted = lease_in(arguments, given);
+  const LockResult result = tx_ ? leases_.lock(*tx_, wanted.key, wanted.owner, options)
+                                : leases_.lock(wanted.key, wanted.owner, options);
+  if (!result) raise(not_granted(wanted.key, options));
+  return result.lease;
+}
+
+Answer Interpreter::renew(Arguments arguments) {
+  const Options given = options_after_key("renew", arguments, {"--max-duration", "--owner"});
+  return leases_.renew(lease_in(arguments, given),
+                       given.duration("--max-duration").value_or(LeaseOptions{}.max_duration));
+}
+
+Answer Interpreter::unlock(Arguments arguments) {
+  const Lease lease = lease_in(arguments, options_after_key("unlock", arguments, {"--owner"}));
+  tx_ ? leases_.unlock(*tx_, lease) : leases_.unlock(lease);
+  return {};
+}
+
+Answer Interpreter::require(Arguments arguments) {
+  const Lease lease = lease_in(arguments, options_after_key("require", arguments, {"--owner"}));
+  return in_transaction([&](Transaction& tx) {
+    leases_.require(tx, lease);
+    return Answer{};
+  });
 }
 
 Answer Interpreter::outcome(Arguments arguments) {

@@ -8,13 +8,16 @@
 #include <variant>
 #include <vector>
 
+#include <assent/leases.h>
 #include <assent/sql/database.h>
 #include <assent/store.h>
 
 namespace assent::cli {
 
+class Options;
+
 /// What a command says when it succeeds.
-using Answer = std::variant<Nothing, Store::Value, Store::Rows, sql::Rows, Outcome>;
+using Answer = std::variant<Nothing, Store::Value, Store::Rows, sql::Rows, Lease, Outcome>;
 
 /// The shell's commands, and the transaction that is open between them.
 class Interpreter {
@@ -37,6 +40,7 @@ class Interpreter {
   Answer dispatch(std::vector<std::string> words);
   void check_not_failed() const;
 
+  Lease lease_in(Arguments arguments, const Options& given) const;
   const sql::Database& database(const std::string& name) const;
 
   template <class Operation>
@@ -55,10 +59,16 @@ class Interpreter {
   Answer run_sql(Arguments arguments);
   Answer declare(Arguments arguments);
   Answer hold(Arguments arguments);
+  Answer lock(Arguments arguments);
+  Answer renew(Arguments arguments);
+  Answer unlock(Arguments arguments);
+  Answer require(Arguments arguments);
   Answer outcome(Arguments arguments);
 
   Client& client_;
   std::map<std::string, sql::Database> databases_;
+  Leases leases_{client_};
+  std::string owner_ = Leases::new_owner();
   std::optional<Transaction> tx_;
   /// What ended the transaction that the user has not yet closed.
   std::optional<std::string> failure_;

@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <functional>
 #include <map>
 
 #include <CLI/CLI.hpp>
@@ -68,12 +69,6 @@ void add_databases(CLI::App& app, std::vector<sql::Source>& databases) {
   }
 }
 
-void add_tool_flags(CLI::App& app, ToolOptions& options) {
-  add_coordinator(app, options.coordinator);
-  add_token_file(app, options.client.token_file);
-  app.add_flag("--json", options.json, "Print each answer as one line of JSON");
-}
-
 CLI::App& add_serve(CLI::App& parent, ServeOptions& options) {
   CLI::App& app = *parent.add_subcommand("serve", "Run a coordinator, with a store named main");
   ServerOptions& server = options.server;
@@ -111,51 +106,103 @@ CLI::App& add_store(CLI::App& parent, StoreServerOptions& options) {
   return app;
 }
 
+/// A subcommand, and what it does. That returns the exit code.
+using Actions = std::vector<std::pair<const CLI::App*, std::function<int()>>>;
+
+/// The tools report failures themselves, as answers.
+void add_tool(Actions& actions, CLI::App& app, ToolOptions& options,
+              const std::function<int()>& action) {
+  add_coordinator(app, options.coordinator);
+  add_token_file(app, options.client.token_file);
+  if (app.get_name() != "run")
+    app.add_flag("--json", options.json, "Print each answer as one line of JSON");
+  actions.emplace_back(&app, [action] {
+    logging::set_level(logging::Level::error);
+    return action();
+  });
+}
+
+void add_tx(CLI::App& parent, Actions& actions, ToolOptions& options, std::string& id) {
+  CLI::App& app = *parent.add_subcommand("tx", "Look at transactions")->require_subcommand(1);
+  add_tool(actions, *app.add_subcommand("list", "List unfinished transactions"), options,
+           [&] { return list_transactions(options); });
+  CLI::App& forget = *app.add_subcommand("forget", "Drop the record of a heuristic outcome");
+  forget.add_option("id", id)->type_name("ID")->required();
+  add_tool(actions, forget, options, [&] { return forget_transaction(options, id); });
+}
+
+void add_lease(CLI::App& parent, Actions& actions, ToolOptions& options, LeaseFlags& flags) {
+  CLI::App& app = *parent.add_subcommand("lease", "Use lease locks")->require_subcommand(1);
+  add_tool(actions, *app.add_subcommand("list", "List holders and waiters"), options,
+           [&] { return list_leases(options); });
+
+  CLI::App& run =
+      *app.add_subcommand("run", "Run a command while holding a lease, which is renewed");
+  run.add_option("key", flags.key)->type_name("KEY")->required();
+  run.footer("Put the command last, after --");
+  add_duration(run, "--max-duration", flags.options.max_duration,
+               "How long the lease outlives this process");
+  run.add_option("--attempts", flags.options.attempts, "1 is to try once")->type_name("N");
+  add_duration(run, "--delay", flags.options.delay, "Between attempts");
+  run.add_option("--owner", flags.owner, "Who holds it [a new name]")->type_name("NAME");
+  add_tool(actions, run, options, [&] { return run_under_lease(options, flags); });
+
+  CLI::App& force = *app.add_subcommand("break", "End someone else's lease; the server logs that");
+  force.add_option("key", flags.key)->type_name("KEY")->required();
+  force.add_option("--reason", flags.reason, "For the log");
+  add_tool(actions, force, options, [&] { return break_lease(options, flags); });
+}
+
 int run(int argc, char** argv) {
   CLI::App app{"Assent commits one transaction across services, all or nothing, through crashes.",
                "assent"};
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", "assent " ASSENT_VERSION);
 
+  Actions actions;
+  actions.emplace_back(
+      app.add_subcommand("demo", "Run transfers across two stores, kill everything, and audit"),
+      [] {
+        logging::set_level(logging::Level::error);
+        return demo();
+      });
   ServeOptions serve_options;
+  actions.emplace_back(&add_serve(app, serve_options), [&] { return serve(serve_options); });
   StoreServerOptions store_options;
-  ToolOptions tool_options;
+  actions.emplace_back(&add_store(app, store_options), [&] { return store(store_options); });
+
+  ToolOptions options;
   std::filesystem::path script;
   std::vector<sql::Source> databases;
-  std::string tx_id;
-  const CLI::App& demo_app =
-      *app.add_subcommand("demo", "Run transfers across two stores, kill everything, and audit");
-  const CLI::App& serve_app = add_serve(app, serve_options);
-  const CLI::App& store_app = add_store(app, store_options);
   CLI::App& shell_app =
       *app.add_subcommand("shell", "Run commands from a file, or from standard input");
   shell_app.add_option("file", script, "Stops at its first failure; - is standard input")
       ->type_name("FILE")
       ->default_str("");
-  add_tool_flags(shell_app, tool_options);
+  add_tool(actions, shell_app, options, [&] { return shell(options, script, databases); });
   add_databases(shell_app, databases);
-  CLI::App& tx_app = *app.add_subcommand("tx", "Look at transactions")->require_subcommand(1);
-  CLI::App& list_app = *tx_app.add_subcommand("list", "List unfinished transactions");
-  add_tool_flags(list_app, tool_options);
-  CLI::App& forget_app = *tx_app.add_subcommand("forget", "Drop the record of a heuristic outcome");
-  forget_app.add_option("id", tx_id)->type_name("ID")->required();
-  add_tool_flags(forget_app, tool_options);
+  std::string tx_id;
+  add_tx(app, actions, options, tx_id);
+  LeaseFlags lease_flags;
+  add_lease(app, actions, options, lease_flags);
+
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App* command, const CLI::Error& error) {
     return without_urls(CLI::FailureMessage::simple(command, error));
   });
-  CLI11_PARSE(app, argc, argv);
-  hide_urls({argv, static_cast<std::size_t>(argc)});
+  // The parser would read a user's command for its own syntax, such as [a,b] for a list.
+  const std::span<char*> arguments{argv, static_cast<std::size_t>(argc)};
+  const bool runs_a_command =
+      argc > 2 && std::string_view{argv[1]} == "lease" && std::string_view{argv[2]} == "run";
+  const auto dashes =
+      runs_a_command ? std::ranges::find(arguments, std::string_view{"--"}) : arguments.end();
+  if (dashes != arguments.end()) lease_flags.command.assign(dashes + 1, arguments.end());
+  CLI11_PARSE(app, static_cast<int>(dashes - arguments.begin()), argv);
+  hide_urls(arguments);
 
-  if (serve_app) return serve(serve_options);
-  if (store_app) return store(store_options);
-
-  // The tools report failures themselves, as answers.
-  logging::set_level(logging::Level::error);
-  if (demo_app) return demo();
-  if (shell_app) return shell(tool_options, script, databases);
-  if (list_app) return list_transactions(tool_options);
-  if (forget_app) return forget_transaction(tool_options, tx_id);
+  for (const auto& [command, action] : actions) {
+    if (*command) return action();
+  }
   std::fputs(app.help().c_str(), stderr);
   return EXIT_FAILURE;
 }

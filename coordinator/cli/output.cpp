@@ -70,6 +70,8 @@ std::string as_text(const Answer& answer) {
       text += fmt::format("{} {}\n", quote_word(row.key), quote_word(row.value));
     return text + count_of_rows(rows->size());
   }
+  if (const auto* lease = std::get_if<Lease>(&answer))
+    return fmt::format("ok (token {})", lease->token);
   if (const auto* table = std::get_if<sql::Rows>(&answer)) return table_as_text(*table);
   return "ok";
 }
@@ -103,6 +105,9 @@ std::string as_json(const Result<Answer>& answer) {
     object["value"] = *value ? from_bytes(**value) : json::value{};
   } else if (const auto* outcome = std::get_if<Outcome>(&*answer)) {
     object["outcome"] = name_of(*outcome);
+  } else if (const auto* lease = std::get_if<Lease>(&*answer)) {
+    object["token"] = lease->token;
+    object["owner"] = from_bytes(lease->owner);
   } else if (const auto* table = std::get_if<sql::Rows>(&*answer)) {
     add_table(*table, object);
   } else if (const auto* rows = std::get_if<Store::Rows>(&*answer)) {
@@ -123,6 +128,42 @@ std::string as_json(const std::vector<TxSummary>& transactions) {
                                 {"waiting_for", json::value_from(tx.waiting_for)}});
   }
   return json::serialize(list);
+}
+
+std::string as_text(const std::vector<LeaseClaim>& claims) {
+  if (claims.empty()) return "no leases";
+  const auto line = [](const auto&... cells) {
+    return fmt::format(fmt::runtime("{:<24} {:<24} {:<8} {:<10} {}"), cells...);
+  };
+  std::string text = line("KEY", "OWNER", "ROLE", "TOKEN", "TIME LEFT");
+  for (const LeaseClaim& claim : claims) {
+    const bool holds = claim.state == LockState::finished;
+    text += '\n' + line(quote_word(claim.key), quote_word(claim.owner), holds ? "holder" : "waiter",
+                        holds ? std::to_string(claim.token) : "-", text::duration(claim.time_left));
+  }
+  return text;
+}
+
+std::string as_json(const std::vector<LeaseClaim>& claims) {
+  json::array list;
+  for (const LeaseClaim& claim : claims) {
+    list.push_back(
+        json::object{{"key", from_bytes(claim.key)},
+                     {"owner", from_bytes(claim.owner)},
+                     {"state", name_of(claim.state)},
+                     {"token", claim.token == 0 ? json::value{} : json::value(claim.token)},
+                     {"time_left_ms", claim.time_left.count()}});
+  }
+  return json::serialize(list);
+}
+
+Failure not_granted(std::string_view key, const LeaseOptions& options) {
+  const std::string tries = options.attempts == 1
+                                ? ""
+                                : fmt::format(" after {} attempts, {} apart", options.attempts,
+                                              text::duration(options.delay));
+  return fail(ErrorKind::timeout, "someone else holds the lease {}{}; see: assent lease list",
+              text::quoted(key), tries);
 }
 
 }  // namespace assent::cli

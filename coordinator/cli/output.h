@@ -15,4 +15,10 @@ std::string as_text(const std::vector<TxSummary>& transactions);
 std::string as_json(const Result<Answer>& answer);
 std::string as_json(const std::vector<TxSummary>& transactions);
 
+std::string as_text(const std::vector<LeaseClaim>& claims);
+std::string as_json(const std::vector<LeaseClaim>& claims);
+
+/// For a request for a lease that has run out of attempts.
+Failure not_granted(std::string_view key, const LeaseOptions& options);
+
 }  // namespace assent::cli

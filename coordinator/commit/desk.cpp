@@ -40,6 +40,18 @@ void Desk::give_up_on(const TxId& tx) {
                               "its owner fell silent with a branch prepared in \"{}\"", name())});
 }
 
+std::vector<std::pair<TxId, BranchId>> Desk::being_committed() const {
+  std::vector<std::pair<TxId, BranchId>> branches;
+  for (const auto& [id, tx] : coordinator_.transactions_) {
+    if (tx->protocol.phase() != Phase::committing) continue;
+    for (const Protocol::Party& party : tx->protocol.parties()) {
+      if (party.who->keeper == &entry_ && tx->protocol.is_awaited(party))
+        branches.emplace_back(id, party.branch);
+    }
+  }
+  return branches;
+}
+
 void Desk::list_foreign(const std::map<TxId, Instant>& branches) {
   coordinator_.clear_foreign(name());
   for (const auto& [tx, since] : branches) coordinator_.note_foreign(name(), tx, since);

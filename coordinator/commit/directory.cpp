@@ -60,7 +60,7 @@ Result<Directory::Entry*> Directory::find(const std::string& name) {
   std::string known;
   std::size_t count = 0;
   for (const auto& [other, entry] : entries_) {
-    if (other == rpc::named_locks) continue;
+    if (other.starts_with(rpc::reserved_prefix)) continue;
     if (++count > most_names_suggested) break;
     known += fmt::format("{}\"{}\"", count == 1 ? "; the coordinator knows " : ", ", other);
   }

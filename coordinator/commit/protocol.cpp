@@ -33,7 +33,8 @@ Failure retryable(const Failure& cause) {
   const bool is_retryable = cause.kind == ErrorKind::deadlock ||
                             cause.kind == ErrorKind::unavailable ||
                             cause.kind == ErrorKind::overloaded;
-  return {is_retryable ? cause.kind : ErrorKind::aborted, text::printable(cause.message)};
+  return {is_retryable || cause.kind == ErrorKind::lease_lost ? cause.kind : ErrorKind::aborted,
+          text::printable(cause.message)};
 }
 
 void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out) {

@@ -1,5 +1,7 @@
 #include "keeper.h"
 
+#include <span>
+
 #include <assent/logging.h>
 
 namespace assent::keeper {
@@ -18,12 +20,12 @@ constexpr std::size_t most_marks = 10'000;
 }  // namespace
 
 Keeper::Keeper(io::Loop& loop, commit::Coordinator& coordinator, const sql::Source& source,
-               IfChanged if_changed)
+               IfChanged if_changed, WaitWatcher::Neighbours neighbours)
     : loop_{loop},
       if_changed_{if_changed},
       next_{loop, [this] { next(); }},
       desk_{coordinator, source.name, *this},
-      waits_{loop, desk_, source},
+      waits_{loop, desk_, source, std::move(neighbours)},
       remote_{loop, source.driver} {
   next_.soon();
 }
@@ -31,40 +33,46 @@ Keeper::Keeper(io::Loop& loop, commit::Coordinator& coordinator, const sql::Sour
 void Keeper::check(rpc::CheckDatabase call, Callback<std::string> done) {
   if (database_ && answer(call)) return done(answer(call));
   // The database may have restarted, or been put right, since it was last seen.
+  if (checks_.empty()) checks_at_ = loop_.now();
   checks_.push_back({std::move(call), std::move(done)});
   next_.soon();
 }
 
 void Keeper::execute(const rpc::Command& command) {
   sweeper_.on_command(command);
-  duties_at_ = {};
+  duties_at_ = std::min(duties_at_, loop_.now());
   next_.soon();
 }
 
+/// Does what has been due the longest, so that however slow one thing is, the others have turns.
 void Keeper::next() {
   if (is_busy_) return;
   const Instant now = loop_.now();
-  if (!checks_.empty() || (!database_ && now >= connect_at_)) return connect();
-  if (!database_) return next_.at(connect_at_);
-  if (now >= sweep_at_) return sweep();
-  if (!sweeper_.has_duties()) return next_.at(sweep_at_);
-  if (now >= duties_at_) return do_duties();
-  next_.at(std::min(duties_at_, sweep_at_));
+  if (!database_) return !checks_.empty() || now >= connect_at_ ? connect() : next_.at(connect_at_);
+
+  const Instant duties_at = sweeper_.has_duties() ? duties_at_ : Instant::max();
+  const Instant first =
+      std::min({duties_at, sweep_at_, checks_.empty() ? Instant::max() : checks_at_});
+  if (first > now) return next_.at(first);
+  if (first == duties_at) return do_duties();
+  if (first == sweep_at_) return sweep();
+  answer_checks();
 }
 
 /// Runs `work` in the database, and then `done` with its value.
 template <class Work, class Done>
 void Keeper::visit(Work work, Done done) {
   is_busy_ = true;
-  remote_.call(Connect::never, std::move(work),
-               [this, done = std::move(done)](auto result) mutable {
-                 is_busy_ = false;
-                 next_.soon();
-                 if (result) return done(std::move(*result));
-                 if (result.failure().kind != ErrorKind::unavailable)
-                   return complain(result.failure().message);
-                 database_.reset();
-               });
+  remote_.call(
+      Connect::never, std::move(work), [this, done = std::move(done)](auto result) mutable {
+        is_busy_ = false;
+        next_.soon();
+        if (result) return done(std::move(*result));
+        if (result.failure().kind != ErrorKind::unavailable)
+          return complain(result.failure().message);
+        logging::debug("lost the connection to \"{}\": {}", desk_.name(), result.failure().message);
+        database_.reset();
+      });
 }
 
 void Keeper::connect() {
@@ -137,6 +145,17 @@ Result<std::string> Keeper::answer(const rpc::CheckDatabase& call) const {
   return fmt::format("sql/{}-{:x}/", identity.name, static_cast<std::uint32_t>(identity.number));
 }
 
+/// If the connection still works, the database is as it was.
+void Keeper::answer_checks() {
+  checks_at_ = loop_.now() + duty_interval;
+  visit([](sql::Inspector& database) { return database.query("SELECT 1"); },
+        [this, count = std::ssize(checks_)](const auto&) {
+          for (Check& check : std::span{checks_.begin(), checks_.begin() + count})
+            check.done(answer(check.call));
+          checks_.erase(checks_.begin(), checks_.begin() + count);
+        });
+}
+
 void Keeper::do_duties() {
   duties_at_ = loop_.now() + duty_interval;
   const auto work = [duties = sweeper_.duties()](sql::Inspector& database) {
@@ -168,7 +187,10 @@ void Keeper::sweep() {
   if (clears_fences) fences_at_ = now + fence_interval;
 
   visit([](sql::Inspector& database) { return database.prepared(); },
-        [this, clears_fences](const auto& prepared) {
+        [this, clears_fences](std::vector<sql::BranchName> prepared) {
+          // A deputy may have frozen after it committed, and before it could say so.
+          for (const auto& [tx, receipt] : desk_.being_committed())
+            prepared.push_back({tx, receipt});
           sweeper_.on_prepared(desk_, prepared, waits_.tended(), loop_.now());
           const auto tidy = [log = desk_.log(), erasable = std::exchange(erasable_, {}),
                              clears_fences](sql::Inspector& database) {

@@ -19,12 +19,13 @@ class Keeper final : private commit::Keeper {
   enum class IfChanged : std::uint8_t { refuse, accept };
 
   Keeper(io::Loop& loop, commit::Coordinator& coordinator, const sql::Source& source,
-         IfChanged if_changed);
+         IfChanged if_changed, WaitWatcher::Neighbours neighbours);
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper() = default;
 
   void check(rpc::CheckDatabase call, Callback<std::string> done);
+  std::int64_t identity() const { return desk_.identity(); }
   WaitWatcher& waits() { return waits_; }
 
  private:
@@ -45,6 +46,7 @@ class Keeper final : private commit::Keeper {
   Result<Acquaintance> recognise(const Acquaintance& met);
   void on_connected(const Result<Acquaintance>& met, std::vector<Check> checks);
   Result<std::string> answer(const rpc::CheckDatabase& call) const;
+  void answer_checks();
   void do_duties();
   void sweep();
   void on_marks(std::vector<sql::BranchName> marks);
@@ -62,6 +64,7 @@ class Keeper final : private commit::Keeper {
   /// One thing is done at a time.
   bool is_busy_ = false;
   Instant connect_at_;
+  Instant checks_at_;
   Instant duties_at_;
   Instant sweep_at_;
   Instant fences_at_;

@@ -13,7 +13,16 @@ Service::Service(io::Loop& loop, commit::Coordinator& coordinator, rpc::Server& 
     const auto if_changed = std::ranges::count(replaced, source.name) > 0
                                 ? Keeper::IfChanged::accept
                                 : Keeper::IfChanged::refuse;
-    keepers_[source.name] = std::make_unique<Keeper>(loop, coordinator, source, if_changed);
+    const auto neighbours = [this, name = source.name] {
+      WaitWatcher::Connections all;
+      for (const auto& [other, keeper] : keepers_) {
+        if (keeper->identity() == keepers_.at(name)->identity())
+          all.merge(keeper->waits().connections());
+      }
+      return all;
+    };
+    keepers_[source.name] =
+        std::make_unique<Keeper>(loop, coordinator, source, if_changed, neighbours);
   }
   for (const std::string& name : replaced) {
     if (!keepers_.contains(name))

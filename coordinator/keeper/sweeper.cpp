@@ -12,6 +12,7 @@ constexpr std::chrono::milliseconds head_start{400};
 /// Another coordinator's branches come and go. One that stays this long may have no one to finish
 /// it.
 constexpr std::chrono::seconds stuck{3};
+constexpr std::size_t most_duties = 200;
 
 }  // namespace
 
@@ -61,10 +62,15 @@ std::vector<sql::BranchName> Sweeper::on_marks(commit::Desk& desk,
   return marks;
 }
 
-std::vector<Sweeper::Duty> Sweeper::duties() const {
+std::vector<Sweeper::Duty> Sweeper::duties() {
   std::vector<Duty> list;
-  list.reserve(duties_.size());
-  for (const auto& [branch, wanted] : duties_) list.push_back({branch, wanted});
+  // In turns, so that those that stay undone do not keep the others waiting.
+  auto duty = duties_.upper_bound(last_given_);
+  for (; list.size() < std::min(duties_.size(), most_duties); ++duty) {
+    if (duty == duties_.end()) duty = duties_.begin();
+    list.push_back({duty->first, duty->second});
+    last_given_ = duty->first;
+  }
   return list;
 }
 

@@ -34,7 +34,8 @@ class Sweeper {
                                         std::vector<sql::BranchName> marks) const;
 
   bool has_duties() const { return !duties_.empty(); }
-  std::vector<Duty> duties() const;
+  /// The next few.
+  std::vector<Duty> duties();
   void on_done(commit::Desk& desk, const sql::BranchName& branch, Outcome outcome);
 
  private:
@@ -46,6 +47,7 @@ class Sweeper {
   };
 
   std::map<sql::BranchName, Outcome> duties_;
+  sql::BranchName last_given_;
   std::map<sql::BranchName, Sighting> sightings_;
 };
 

@@ -45,9 +45,11 @@ std::vector<Blocker> blockers_of(std::int64_t waiter, const Waits& waits,
 
 }  // namespace
 
-WaitWatcher::WaitWatcher(io::Loop& loop, commit::Desk& desk, const sql::Source& source)
+WaitWatcher::WaitWatcher(io::Loop& loop, commit::Desk& desk, const sql::Source& source,
+                         Neighbours neighbours)
     : loop_{loop},
       desk_{desk},
+      neighbours_{std::move(neighbours)},
       next_look_{loop, [this] { look(); }},
       remote_{loop, source.driver} {}
 
@@ -84,39 +86,43 @@ void WaitWatcher::look() {
   Connections known = connections();
   is_watching_ =
       std::ranges::any_of(known, [](const auto& entry) { return is_running(entry.second); });
-  if (!is_watching_) return judge({}, {});
+  if (!is_watching_) return judge({}, {}, {});
 
   const auto ask = [](sql::Inspector& database) {
     return std::pair{database.waits(), database.wait_interval()};
   };
-  remote_.call(Remote::Connect::if_lost, ask, [this, known = std::move(known)](const auto& answer) {
-    if (!answer) {
-      const Failure& why = answer.failure();
-      if (why.kind != ErrorKind::unavailable &&
-          std::exchange(last_complaint_, why.message) != why.message)
-        logging::warn("deadlocks through \"{}\" will end only by timeout: {}", desk_.name(),
-                      why.message);
-      return next_look_.after(why.kind == ErrorKind::unavailable
-                                  ? Duration{pause_after_failure} / 10
-                                  : pause_after_failure);
-    }
-    const auto& [waits, interval] = *answer;
-    if (waits) judge(known, *waits);
-    // Another reader may be keeping the database's answer stale, and must be got out of step with.
-    next_look_.after(waits ? interval
-                           : interval + interval * static_cast<int>(loop_.random() % 100) / 50);
-  });
+  remote_.call(
+      Remote::Connect::if_lost, ask,
+      [this, known = std::move(known), all = neighbours_()](const auto& answer) {
+        if (!answer) {
+          const Failure& why = answer.failure();
+          if (why.kind != ErrorKind::unavailable &&
+              std::exchange(last_complaint_, why.message) != why.message)
+            logging::warn("deadlocks through \"{}\" will end only by timeout: {}", desk_.name(),
+                          why.message);
+          return next_look_.after(why.kind == ErrorKind::unavailable
+                                      ? Duration{pause_after_failure} / 10
+                                      : pause_after_failure);
+        }
+        const auto& [waits, interval] = *answer;
+        if (waits) judge(known, all, *waits);
+        // Another reader may be keeping the database's answer stale, and must be got out of step
+        // with.
+        next_look_.after(waits ? interval
+                               : interval + interval * static_cast<int>(loop_.random() % 100) / 50);
+      });
 }
 
-void WaitWatcher::judge(const Connections& connections, const std::vector<Wait>& waits) {
+void WaitWatcher::judge(const Connections& own, const Connections& all,
+                        const std::vector<Wait>& waits) {
   Waits by_waiter;
   for (const Wait& wait : waits) by_waiter.emplace(wait.waiter, &wait);
   refusals_.clear();
 
   std::vector<LockWait> report;
-  for (const auto& [connection, branch] : connections) {
+  for (const auto& [connection, branch] : own) {
     if (!is_running(branch)) continue;
-    std::vector<Blocker> blockers = blockers_of(connection, by_waiter, connections);
+    std::vector<Blocker> blockers = blockers_of(connection, by_waiter, all);
     if (blockers.empty()) continue;
     const std::string& table = by_waiter.find(connection)->second->table;
     if (std::ranges::count(blockers, branch.tx, &Blocker::tx) == 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -22,27 +23,32 @@ class WaitWatcher {
   /// A deputy that has said nothing for this long is taken to be gone or frozen.
   static constexpr std::chrono::seconds longest_silence{2};
 
-  WaitWatcher(io::Loop& loop, commit::Desk& desk, const sql::Source& source);
+  using Connections = std::map<std::int64_t, rpc::Activity>;
+  /// All that are known in this database, under any of its names.
+  using Neighbours = std::function<Connections()>;
+
+  WaitWatcher(io::Loop& loop, commit::Desk& desk, const sql::Source& source, Neighbours neighbours);
 
   /// Returns the rulings on that deputy's statements.
   rpc::Rulings on_report(SessionId deputy, std::vector<rpc::Activity> branches);
 
   /// The transactions that living deputies have branches of.
   std::set<TxId> tended();
+  Connections connections();
 
  private:
   struct Report {
     std::vector<rpc::Activity> branches;
     Instant received;
   };
-  using Connections = std::map<std::int64_t, rpc::Activity>;
 
-  Connections connections();
   void look();
-  void judge(const Connections& connections, const std::vector<sql::Inspector::Wait>& waits);
+  void judge(const Connections& own, const Connections& all,
+             const std::vector<sql::Inspector::Wait>& waits);
 
   io::Loop& loop_;
   commit::Desk& desk_;
+  Neighbours neighbours_;
   std::map<SessionId, Report> reports_;
   std::map<Ticket, Failure> refusals_;
   bool is_watching_ = false;

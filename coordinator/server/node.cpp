@@ -19,7 +19,9 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
               *server_,
               with_named_locks(settings.stores),
               {store::Table::Logging::coordinators_log, settings.coordinator.max_open}},
-      databases_{loop, coordinator_, *server_, settings.databases, settings.replaced} {
+      leases_{loop, log(), *server_, settings.coordinator.max_open},
+      databases_{loop, coordinator_, *server_, settings.databases, settings.replaced},
+      site_{loop, *server_, hosts()} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {
     coordinator_.open_session(session, std::move(done));
   });
@@ -32,7 +34,7 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
   server_->on<rpc::Commit>(with_locks);
   server_->on<rpc::Leave>(with_locks);
 
-  stores_.attach(route(), "", [](const Result<>&) {});
+  site_.attach(route(), "", [](const Result<>&) {});
   if (settings.listen) {
     listener_ =
         loop.listen(*settings.listen, [this](auto stream) { server_->accept(std::move(stream)); });
@@ -71,9 +73,15 @@ std::optional<io::Address> Node::address() const {
   return listener_->address();
 }
 
+std::vector<host::Host*> Node::hosts() {
+  std::vector<host::Host*> all = stores_.hosts();
+  all.push_back(&leases_.host());
+  return all;
+}
+
 void Node::stop_admitting() {
   coordinator_.stop_admitting();
-  stores_.stop_admitting();
+  site_.stop_admitting();
 }
 
 }  // namespace assent::server

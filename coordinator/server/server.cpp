@@ -21,8 +21,15 @@ server::Node::Settings settings_for(const ServerOptions& options) {
       .databases = options.databases,
       .replaced = options.replaced};
   settings.stores.emplace_back("main");
+  const auto check_unreserved = [](const std::string& name) {
+    if (name.starts_with(rpc::reserved_prefix))
+      raise(fail(ErrorKind::invalid, "names that start with \"{}\" are the server's own",
+                 rpc::reserved_prefix));
+  };
+  std::ranges::for_each(options.stores, check_unreserved);
   for (const sql::Source& database : options.databases) {
-    if (database.name == rpc::named_locks || std::ranges::count(settings.stores, database.name) > 0)
+    check_unreserved(database.name);
+    if (std::ranges::count(settings.stores, database.name) > 0)
       raise(fail(ErrorKind::invalid, "\"{}\" names a store; give the database another name",
                  database.name));
   }

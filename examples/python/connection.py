@@ -26,4 +26,4 @@ def connect(address: str) -> tuple[Coordinator.Client, Welcome]:
     transport = TFramedTransport(TSocket(host, int(port)))
     transport.open()
     server = Coordinator.Client(TBinaryProtocol(transport))
-    return server, server.hello(PROTOCOL_VERSION, read_token(), 0)
+    return server, server.hello(PROTOCOL_VERSION, read_token(), 0, 0)

@@ -17,7 +17,11 @@ struct Agent::Inquiry {
 };
 
 Agent::Agent(io::Loop& loop, rpc::Route coordinator)
-    : loop_{loop}, coordinator_{loop, std::move(coordinator)}, stores_{loop, coordinator_} {
+    : loop_{loop},
+      coordinator_{loop, std::move(coordinator)},
+      stores_{loop, coordinator_},
+      resume_{loop, [this] { resume(); }},
+      last_number_{static_cast<std::int64_t>(loop.random() >> 2U)} {
   coordinator_.add(*this);
 }
 
@@ -64,6 +68,15 @@ void Agent::put_question(const std::shared_ptr<Inquiry>& inquiry) {
     open->again->after(inquiry_interval);
   };
   std::visit([&](const auto& call) { ask(call, on_answer); }, inquiry->question);
+}
+
+void Agent::after_a_pause(Task task) {
+  paused_.push_back(std::move(task));
+  if (!resume_.is_set()) resume_.after(inquiry_interval);
+}
+
+void Agent::resume() {
+  for (Task& task : std::exchange(paused_, {})) task();
 }
 
 void Agent::give_up(Inquiry& inquiry) {
@@ -121,6 +134,7 @@ std::vector<std::unique_ptr<io::Worker>> Agent::shut_down() {
   is_shut_down_ = true;
   coordinator_.shut_down();
   stores_.shut_down();
+  resume();
   while (!inquiries_.empty()) give_up(*inquiries_.front());
   std::vector<std::unique_ptr<io::Worker>> workers;
   workers.push_back(std::move(background_));
@@ -132,6 +146,7 @@ std::vector<std::unique_ptr<io::Worker>> Agent::shut_down() {
 }
 
 void Agent::on_connected() {
+  has_connected_ = true;
   const rpc::Welcome& welcome = *coordinator_.welcome();
   const std::lock_guard lock{mint_mutex_};
   last_minted_ = TxId{welcome.log, welcome.epoch, welcome.session, 0};

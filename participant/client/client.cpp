@@ -1,4 +1,5 @@
 #include <assent/client.h>
+#include <assent/client/asking.h>
 #include <assent/client/attempt.h>
 #include <assent/io/real_loop.h>
 #include <assent/rpc/credential.h>
@@ -57,20 +58,12 @@ Awaitable<Outcome> Client::async_outcome(TxId id) {
 }
 
 std::vector<TxSummary> Client::transactions() {
-  using Page = std::vector<TxSummary>;
-  Page all;
-  while (true) {
-    const rpc::ListTransactions call{all.empty() ? std::nullopt : std::optional{all.back().tx}};
-    Page page = value_or_raise(io::wait_for<Page>(
-        agent().loop(), [&](Callback<Page> done) { agent().ask(call, std::move(done)); }));
-    if (page.empty()) return all;
-    all.insert(all.end(), std::move_iterator{page.begin()}, std::move_iterator{page.end()});
-  }
+  return client::read_pages<rpc::ListTransactions>(
+      agent(), [](const TxSummary& last) { return rpc::ListTransactions{last.tx}; });
 }
 
 void Client::forget(const TxId& id) {
-  value_or_raise(io::wait_for<Nothing>(
-      agent().loop(), [&](Callback<> done) { agent().ask(rpc::Forget{id}, std::move(done)); }));
+  client::ask_and_wait(agent(), rpc::Forget{id});
 }
 
 client::LocalResource& Client::host_resource(const std::string& name,

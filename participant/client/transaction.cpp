@@ -51,6 +51,13 @@ const std::shared_ptr<client::Attempt>& TransactionBase::attempt() const {
   return attempt_;
 }
 
+const std::shared_ptr<client::Attempt>& TransactionBase::attempt_for(const client::Agent& agent,
+                                                                     std::string_view resource) {
+  if (&agent == agent_.get()) return attempt();
+  abort("it was used with another Client's handle");
+  raise(fail(ErrorKind::invalid, "the handle to \"{}\" belongs to another Client", resource));
+}
+
 void TransactionBase::check_open() const {
   if (!attempt_) raise(fail(ErrorKind::invalid, "transaction {} has already ended", id()));
   if (is_committing_) raise(fail(ErrorKind::invalid, "transaction {} is committing", id()));

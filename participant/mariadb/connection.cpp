@@ -15,6 +15,11 @@ namespace {
 /// a change made by a statement that returns rows is not told until it is asked for again.
 const std::string ask_for_state = "SET session_track_transaction_info = STATE";
 
+bool outlasts_the_transaction(const sql::Keywords& words) {
+  return !words.is_ordinary() || words.mentions("get_lock") ||
+         words.mentions("release_all_locks") || words.mentions(":=") || words.mentions("into @");
+}
+
 /// The connector blocks, so each call runs on the connection's own thread.
 ///
 /// No statement can split the transaction: while an XA branch is active, MariaDB itself refuses
@@ -97,7 +102,8 @@ class Connection final : public sql::Connection {
     open();
     sql::Rows rows;
     for (const sql::Statement& statement : statements) {
-      if (!sql::Keywords{statement.text}.is_ordinary() || cache_.size() >= most_cached_statements)
+      if (outlasts_the_transaction(sql::Keywords{statement.text}) ||
+          cache_.size() >= most_cached_statements)
         spoil();
       rows = run(statement);
       if (!rows.columns().empty() || !note_state()) check_state();

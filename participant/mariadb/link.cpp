@@ -20,9 +20,11 @@ constexpr unsigned long oldest_version = 10'05'02;
 constexpr unsigned connect_seconds = 5;
 
 constexpr const char* facts_query = R"(
-  SELECT CONCAT('MariaDB database ', DATABASE(), ' (on ', @@hostname, ':', @@port, ', in ', @@datadir, ')') AS instance,
+  SELECT CONCAT('MariaDB database ', DATABASE(), ' (on ', @@hostname, ':', @@port, ', in ', @@datadir,
+                ', started at ', UNIX_TIMESTAMP() - VARIABLE_VALUE, ')') AS instance,
          DATABASE() AS name, MD5(DATABASE()) AS digest, CONNECTION_ID() AS id,
-         @@innodb_flush_log_at_trx_commit AS flushing)";
+         @@innodb_flush_log_at_trx_commit AS flushing
+  FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME = 'UPTIME')";
 
 ErrorKind kind_of_error(unsigned number, std::string_view sqlstate) {
   switch (number) {

@@ -28,6 +28,7 @@ std::optional<Url> Url::parse(std::string_view text) {
     if (option == options.end()) return std::nullopt;
     *option->second = given.value;
   }
+  if (url.user.find(':') != std::string::npos) return std::nullopt;
   return url;
 }
 

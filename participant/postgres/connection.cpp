@@ -22,6 +22,13 @@ const std::string make_synchronous =
     "SELECT pg_catalog.set_config('synchronous_commit', 'on', true) WHERE "
     "pg_catalog.current_setting('synchronous_commit') = 'off'";
 
+/// A write to a foreign table from inside a query takes no number, and COMMIT would pass it on.
+const std::string refuse_hidden_writes = R"(
+  SELECT ('a query wrote to the foreign table ' || relation::regclass || ', which cannot be prepared')::int
+  FROM pg_catalog.pg_locks
+  WHERE EXISTS (SELECT FROM pg_catalog.pg_foreign_table) AND pid = pg_catalog.pg_backend_pid()
+    AND mode = 'RowExclusiveLock' AND relation IN (SELECT ftrelid FROM pg_catalog.pg_foreign_table))";
+
 std::string begin_for(const sql::Connection::Opening& opening) {
   const std::string level =
       opening.isolation ? fmt::format(" ISOLATION LEVEL {}", rpc::name_of(opening.isolation)) : "";
@@ -70,7 +77,7 @@ class Connection final : public sql::Connection {
                    const bool asks =
                        branch().receipt == BranchId::none &&
                        (statements.size() > 1 || (last.first() != "SET" && last.first() != "LOCK"));
-                   if (asks) pipeline_.add(ask_for_number, Plan::cached);
+                   if (asks) pipeline_.add(ask_for_number, plan());
 
                    pipeline_.send([this, asks, done = std::move(done)](Answers answers) mutable {
                      if (answers.error) return done(failure_of(*answers.error));
@@ -104,7 +111,9 @@ class Connection final : public sql::Connection {
       case Ending::roll_back_prepared:
         return send_alone("ROLLBACK PREPARED", gid(), std::move(done));
       case Ending::release:
-        return send_alone("COMMIT", "", std::move(done));
+        pipeline_.add(refuse_hidden_writes, plan());
+        pipeline_.add("COMMIT", plan());
+        return pipeline_.send(expect("COMMIT", std::move(done)));
       case Ending::roll_back:
         if (!branch().is_open || is_spoilt()) return done({});
         return send_alone("ROLLBACK", "", std::move(done));
@@ -124,6 +133,17 @@ class Connection final : public sql::Connection {
     return fmt::format(" '{}{}'", gid_prefix(branch().opening.tx), whereabouts().connection);
   }
 
+  /// What spoilt the connection may have changed or dropped what it has cached.
+  Plan plan() const { return is_spoilt() ? Plan::once : Plan::cached; }
+
+  void look_at(const sql::Keywords& words) {
+    const bool outlasts = (!words.is_ordinary() && !ends_with_the_transaction(words)) ||
+                          words.mentions("advisory_lock");
+    if (outlasts || pipeline_.cached() >= most_cached_statements) spoil();
+    if (words.mentions("set_config")) settings_ = {};
+    if (words.mentions("pg_notify")) branch().has_written = true;
+  }
+
   /// Puts statements in the pipeline, after whatever begins the branch, for `then` to send.
   void after_adding(sql::Statements statements, Callback<> then) {
     if (const Result<> valid = check_parameters(statements); !valid) return then(valid);
@@ -135,22 +155,18 @@ class Connection final : public sql::Connection {
             then(failure_of(*answers.error));
           });
     }
-    if (!std::exchange(branch().is_open, true))
-      pipeline_.add(begin_for(branch().opening), Plan::cached);
+    if (!std::exchange(branch().is_open, true)) pipeline_.add(begin_for(branch().opening), plan());
     for (const sql::Statement& statement : statements) {
-      const sql::Keywords words{statement.text};
-      if ((!words.is_ordinary() && !ends_with_the_transaction(words)) ||
-          pipeline_.cached() >= most_cached_statements)
-        spoil();
-      pipeline_.add(statement.text,
-                    statement.parameters.empty() || is_spoilt() ? Plan::once : Plan::cached,
+      look_at(sql::Keywords{statement.text});
+      pipeline_.add(statement.text, statement.parameters.empty() ? Plan::once : plan(),
                     statement.parameters);
     }
     then({});
   }
 
-  /// These are set outside any transaction, and seldom change. Outside a branch nothing may be
-  /// written, or borrowed code that rolled back could go on to commit statements of its own.
+  /// These are set outside any transaction, and seldom change. They also undo whatever the last one
+  /// set. Outside a branch nothing may be written, or borrowed code that rolled back could go on to
+  /// commit statements of its own.
   std::optional<std::string> change_of_settings() {
     using std::chrono::milliseconds;
     const Opening& opening = branch().opening;
@@ -158,7 +174,8 @@ class Connection final : public sql::Connection {
     if (branch().is_open || std::exchange(settings_, wanted) == wanted) return std::nullopt;
     const milliseconds own = link_.patience();
     return fmt::format(
-        "SET default_transaction_read_only = on; SET idle_in_transaction_session_timeout = {}; SET "
+        "RESET ROLE; RESET ALL; SET default_transaction_read_only = on; SET "
+        "idle_in_transaction_session_timeout = {}; SET "
         "lock_timeout = {}",
         (own > milliseconds{0} ? std::min<milliseconds>(own, opening.patience) : opening.patience)
             .count(),
@@ -176,7 +193,7 @@ class Connection final : public sql::Connection {
   }
 
   void number_and_prepare(Callback<> done) {
-    pipeline_.add(take_a_number, Plan::cached);
+    pipeline_.add(take_a_number, plan());
     pipeline_.add("PREPARE TRANSACTION" + gid(), Plan::once);
     pipeline_.send(
         [this, check = expect("PREPARE TRANSACTION", std::move(done))](Answers answers) mutable {
@@ -186,9 +203,9 @@ class Connection final : public sql::Connection {
   }
 
   void mark_and_commit(Callback<> done) {
-    pipeline_.add(write_mark, Plan::cached, std::array{sql::Value{to_string(branch().opening.tx)}});
-    pipeline_.add(make_synchronous, Plan::cached);
-    pipeline_.add("COMMIT", Plan::cached);
+    pipeline_.add(write_mark, plan(), std::array{sql::Value{to_string(branch().opening.tx)}});
+    pipeline_.add(make_synchronous, plan());
+    pipeline_.add("COMMIT", plan());
     pipeline_.send(expect("COMMIT", std::move(done)));
   }
 
@@ -216,6 +233,7 @@ class Connection final : public sql::Connection {
       spoil();
       throw;
     }
+    settings_ = {};
     note_number(link_.query(ask_for_number).one<sql::Rows::Cell>().value_or(""));
     return {};
   }

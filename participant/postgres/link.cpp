@@ -43,7 +43,7 @@ ErrorKind kind_of_refusal(std::string_view message) {
   return ErrorKind::unavailable;
 }
 
-std::string_view field(const PGresult* answer, int code) {
+std::string_view field(const PGresult* answer, char code) {
   const char* const value = PQresultErrorField(answer, code);
   return value == nullptr ? "" : value;
 }
@@ -154,7 +154,7 @@ std::optional<sql::StatementError> error_of(const PGresult* answer, const PGconn
         fail(ErrorKind::unavailable, "the connection was lost: {}", on_one_line(cause)), ""};
   }
   std::string message{field(answer, PG_DIAG_MESSAGE_PRIMARY)};
-  for (const int more : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
+  for (const char more : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (!field(answer, more).empty()) message.append("; ").append(field(answer, more));
   }
   return sql::StatementError{

@@ -29,6 +29,7 @@ bool is_well_formed(const std::string& url) {
     const std::string_view value = option->val == nullptr ? "" : option->val;
     if ((key == "host" || key == "dbname") && value.find('@') != std::string_view::npos)
       return false;
+    if (key == "user" && value.find(':') != std::string_view::npos) return false;
     if (key == "port" && value.find_first_not_of("0123456789,") != std::string_view::npos)
       return false;
   }

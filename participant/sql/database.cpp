@@ -114,10 +114,13 @@ class Operations {
         "declare must come once, before the transaction's first statement in that database"};
   }
 
-  static Result<> check(const Statement& statement) {
+  Result<> check(const Statement& statement) const {
     if (statement.text.find('\0') != std::string::npos)
       return Failure{ErrorKind::invalid, "a statement has a zero byte; pass data as a parameter"};
     const Keywords words{statement.text};
+    if (attempt_->terms().isolation && words.sets_the_level())
+      return Failure{ErrorKind::invalid,
+                     "the transaction has named its isolation level, and SQL cannot change that"};
     if (!words.controls_the_transaction()) return {};
     return fail(ErrorKind::invalid,
                 "{} would split the transaction, which Assent begins and ends itself; leave it out",

@@ -41,7 +41,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 
 }  // namespace
 
-Keywords::Keywords(std::string_view statement) {
+Keywords::Keywords(std::string_view statement) : statement_{statement} {
   for (std::string& word : words_) {
     skip_to_word(statement);
     for (; !statement.empty(); skip(statement, 1)) {
@@ -58,6 +58,17 @@ bool Keywords::controls_the_transaction() const {
   if (first() == "BEGIN") return second() != "NOT";  // MariaDB's BEGIN NOT ATOMIC is a block.
   if (is_one_of(first(), {"PREPARE", "START"})) return second() == "TRANSACTION";
   return is_one_of(first(), {"COMMIT", "END", "ABORT", "XA"});
+}
+
+bool Keywords::mentions(std::string_view text) const {
+  const auto lower = [](char letter) {
+    return absl::ascii_tolower(static_cast<unsigned char>(letter));
+  };
+  return !std::ranges::search(statement_, text, {}, lower).empty();
+}
+
+bool Keywords::sets_the_level() const {
+  return is_one_of(first(), {"SET", "RESET"}) && mentions("transaction") && mentions("isolation");
 }
 
 bool Keywords::is_ordinary() const {

@@ -13,6 +13,7 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
                server_,
                {settings.name},
                {.max_open = settings.max_open, .replaces = settings.replaces}},
+      site_{loop, server_, service_.hosts()},
       listener_{loop.listen(settings.listen,
                             [this](auto stream) { server_.accept(std::move(stream)); })} {
   const io::Address advertised = settings.advertise.value_or(address());
@@ -26,7 +27,7 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
   };
   // A new log's identity must be on disk before the coordinator learns it.
   log().force([this, coordinator = std::move(coordinator), advertised, on_attempt]() mutable {
-    service_.attach(std::move(coordinator), to_string(advertised), on_attempt);
+    site_.attach(std::move(coordinator), to_string(advertised), on_attempt);
   });
 }
 

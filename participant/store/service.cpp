@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <assent/errors.h>
 #include <assent/rpc/bounds.h>
 #include <assent/store/service.h>
@@ -38,11 +36,10 @@ Lock reach_of(const Request& request) {
 }  // namespace
 
 Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server,
-                 const std::vector<std::string>& names, const Table::Settings& settings)
-    : loop_{loop} {
+                 const std::vector<std::string>& names, const Table::Settings& settings) {
   for (const std::string& name : names) {
     value_or_raise(rpc::check_name(name));
-    auto& engine = stores_[name].engine;
+    auto& engine = stores_[name];
     if (!engine) engine = std::make_unique<Engine>(loop, log, name, settings);
   }
 
@@ -52,21 +49,6 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server,
   serve<rpc::Add>(server);
   serve<rpc::Scan>(server);
   serve<rpc::TakeLock>(server);
-  server.on<rpc::Abandon>([this](SessionId, const rpc::Abandon& call) {
-    if (Engine* const engine = find(call.resource)) {
-      engine->host().abandon(call.tx, {ErrorKind::aborted, "a party to it gave up"});
-    }
-  });
-  server.on_close([this](SessionId session) {
-    for (auto& [name, store] : stores_) {
-      host::Host& host = store.engine->host();
-      for (const TxId& tx :
-           host.working([&](const host::Branch& branch) { return branch.tether == session; })) {
-        host.abandon(tx,
-                     fail(ErrorKind::unavailable, "its owner's connection to \"{}\" closed", name));
-      }
-    }
-  });
 }
 
 template <class Request>
@@ -105,37 +87,16 @@ void Service::run(SessionId from, Request request, Callback<typename Request::Re
                          });
 }
 
-void Service::attach(rpc::Route coordinator, const std::string& address,
-                     const std::function<void(const Result<>&)>& on_attempt) {
-  coordinator_ = std::make_unique<rpc::Link>(loop_, std::move(coordinator));
-  for (auto& [name, store] : stores_) {
-    store.uplink = std::make_unique<host::Uplink>(loop_, *coordinator_, store.engine->host(),
-                                                  address, on_attempt);
-  }
-}
-
-void Service::stop_admitting() {
-  for (auto& [name, store] : stores_) store.engine->host().stop_admitting();
-}
-
-bool Service::is_drained() const {
-  return std::ranges::all_of(stores_, [](const auto& entry) {
-    const Entry& store = entry.second;
-    return !store.uplink || !store.uplink->is_attached() ||
-           store.engine->host().open_branches() == 0;
-  });
-}
-
 std::vector<host::Host*> Service::hosts() const {
   std::vector<host::Host*> all;
   all.reserve(stores_.size());
-  for (const auto& [name, store] : stores_) all.push_back(&store.engine->host());
+  for (const auto& [name, engine] : stores_) all.push_back(&engine->host());
   return all;
 }
 
 Engine* Service::find(const std::string& name) {
   const auto found = stores_.find(name);
-  return found == stores_.end() ? nullptr : found->second.engine.get();
+  return found == stores_.end() ? nullptr : found->second.get();
 }
 
 }  // namespace assent::store

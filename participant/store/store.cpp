@@ -87,11 +87,7 @@ Store::Store(Client& client, std::string name) : agent_{&client.agent()}, name_{
 }
 
 Store::Operations Store::in(TransactionBase& tx) const {
-  if (&tx.attempt()->agent() != agent_) {
-    tx.abort("it was used with another Client's store");
-    raise(fail(ErrorKind::invalid, "the handle to \"{}\" belongs to another Client", name_));
-  }
-  return {tx.attempt(), name_};
+  return {tx.attempt_for(*agent_, name_), name_};
 }
 
 Store::Value Store::get(Transaction& tx, std::string_view key) const {

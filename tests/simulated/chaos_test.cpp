@@ -24,14 +24,17 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
                                            {Plant::false_abort, Promise::stability},
                                            {Plant::blind_retry, Promise::once},
                                            {Plant::double_add, Promise::once},
-                                           {Plant::stuck_commit, Promise::liveness}};
+                                           {Plant::stuck_commit, Promise::liveness},
+                                           {Plant::overstayed_lease, Promise::exclusion},
+                                           {Plant::unfenced_write, Promise::exclusion},
+                                           {Plant::unsynced_grant, Promise::token_order}};
   ASSERT_EQ(meant_for.size() + 1,
             boost::mp11::mp_size<boost::describe::describe_enumerators<Plant>>::value);
   for (const auto& [plant, promise] : meant_for) {
     SCOPED_TRACE(boost::describe::enum_to_string(plant, ""));
     std::set<Promise> all;
     for (std::uint64_t seed = 1; seed <= 2; ++seed) {
-      std::set<Promise> found = broken(run_trial(seed, plant).violations);
+      std::set<Promise> found = broken(run_trial(seed, workload_for(plant), plant).violations);
       EXPECT_THAT(found, Not(IsEmpty())) << "seed " << seed;
       all.merge(found);
     }
@@ -40,21 +43,24 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
 }
 
 TEST(Chaos, EveryFaultAndRarePathIsReached) {
-  constexpr std::size_t kinds = 29;
+  constexpr std::size_t kinds = 32;
   Tally reached;
-  for (std::uint64_t seed = 1; seed <= 300 && reached.size() < kinds; ++seed)
-    reached.merge(run_trial(seed).tally);
+  for (std::uint64_t seed = 1; seed <= 300 && reached.size() < kinds; ++seed) {
+    for (const Workload workload : {Workload::append, Workload::lease})
+      reached.merge(run_trial(seed, workload).tally);
+  }
   EXPECT_EQ(reached.size(), kinds) << testing::PrintToString(reached);
 }
 
 TEST(Chaos, ASeedReplaysExactly) {
   const auto trace_of = [](std::uint64_t seed) {
     std::string trace;
-    run_trial(seed, Plant::none, [&](const std::string& line) { trace += line + '\n'; });
+    run_trial(seed, seed % 2 == 0 ? Workload::lease : Workload::append, Plant::none,
+              [&](const std::string& line) { trace += line + '\n'; });
     return trace;
   };
   for (std::uint64_t seed = 1; seed <= 5; ++seed) EXPECT_EQ(trace_of(seed), trace_of(seed));
-  EXPECT_NE(trace_of(1), trace_of(2));
+  EXPECT_NE(trace_of(1), trace_of(3));
 }
 
 /// Each of two attempts reads the list that the other then appends to.

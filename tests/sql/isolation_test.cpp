@@ -230,6 +230,17 @@ TEST_P(SqlIsolation, ATransactionThatWaitsForItselfIsToldSo) {
               ThrowsSaying<Error>("that it holds itself"));
 }
 
+TEST_P(SqlIsolation, AlsoThroughTwoNamesForOneDatabase) {
+  const sql::Source alias =
+      left_bank.server().source("alias", left_bank.server().url(left_bank.name()));
+  const Server own{scratch / "own", {.databases = {left_bank.source(), alias}}};
+  Client user = own.client();
+  Transaction tx = user.begin();
+  Teller{user, left_bank}.add(tx, 1);
+  EXPECT_THAT([&] { (Teller{user, left_bank, alias}).add(tx, 1); },
+              ThrowsSaying<Error>("that it holds itself"));
+}
+
 INSTANTIATE_TEST_SUITE_P(, SqlIsolation, both_kinds, name_of_kind);
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "databases.h"
 
 namespace assent {
@@ -85,6 +87,38 @@ TEST_P(SqlRecovery, AndRollsBackForOne) {
   gate->open(Vote::no);
   EXPECT_TRUE(comes_to(100, 100));
   EXPECT_EQ(client.outcome(id), Outcome::aborted);
+}
+
+TEST_P(SqlRecovery, NeitherSlowSweepsNorAClientOfTheWrongDatabaseHoldThatUp) {
+  prepare_a_transfer();
+  const auto slowing = right_bank.server().connect(right_bank.name());
+  slowing->query("BEGIN; LOCK TABLE assent.marks");
+  const std::jthread nagging{[&](const std::stop_token& stop) {
+    Client wrong = new_client();
+    const sql::Database database{
+        wrong,
+        right_bank.server().source(left_bank.name(), right_bank.server().url(right_bank.name()))};
+    while (!stop.stop_requested())
+      EXPECT_THROW(wrong.atomically([&](Transaction& tx) { database.execute(tx, "SELECT 1"); }),
+                   Error);
+  }};
+  application.reset();
+  gate->open();
+  EXPECT_TRUE(comes_to(90, 110));
+}
+
+TEST_P(SqlRecovery, NorDoesAFrozenBackend) {
+  prepare_a_transfer();
+  const auto keeper = right_bank
+                          .query(
+                              "SELECT pid FROM pg_stat_activity WHERE datname = current_database() "
+                              "AND backend_type = 'client backend' ORDER BY backend_start LIMIT 1")
+                          .one<int>();
+  application.reset();
+  kill(keeper, SIGSTOP);
+  gate->open();
+  EXPECT_TRUE(comes_to(90, 110));
+  kill(keeper, SIGCONT);
 }
 
 TEST_P(SqlRecovery, ABranchWhoseBackendIsKilledIsCommittedOnANewConnection) {

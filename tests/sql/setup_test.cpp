@@ -109,8 +109,10 @@ TEST_P(SqlSetup, NoErrorHasThePassword) {
   const std::string end = fmt::format("@127.0.0.1:{}/{}", databases.port(), left_bank.name());
   for (const std::string password : {"secret", "secret%zz", "se@secret", "secret/x", "1/secret",
                                      "x?secret", "x#secret", "secret secret"}) {
-    for (const std::string& url : {start + "nobody:" + password + end, "nobody:" + password + end,
-                                   start + "nobody:" + password + end + "?x=y"}) {
+    for (const std::string& url : {fmt::format("{}nobody:{}{}", start, password, end),
+                                   fmt::format("nobody:{}{}", password, end),
+                                   fmt::format("{}nobody%3A{}{}", start, password, end),
+                                   fmt::format("{}nobody:{}{}?x=y", start, password, end)}) {
       EXPECT_THAT([&] { use(new_client(), databases.source(left_bank.name(), url)); },
                   testing::Throws<Error>(AllOf(
                       testing::Property(&Error::what, Not(HasSubstr("secret"))),

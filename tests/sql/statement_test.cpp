@@ -197,6 +197,30 @@ TEST_P(SqlStatements, ASessionSettingDoesNotReachTheNextTransaction) {
   EXPECT_EQ(client.atomically([&](Transaction& tx) { return left.read(tx); }, once), 100);
 }
 
+TEST_P(SqlStatements, NorDoesOneThatAQueryMade) {
+  const bool is_postgres = left_bank.is_postgres();
+  client.atomically(
+      [&](Transaction& tx) {
+        left.execute(tx, is_postgres ? "SELECT SET_CONFIG('app.tenant', '7', false)"
+                                     : "SELECT @tenant := 7");
+      },
+      once);
+  const char* const ask =
+      is_postgres ? "SELECT current_setting('app.tenant', true)" : "SELECT @tenant";
+  EXPECT_NE(client.atomically(
+                [&](Transaction& tx) { return left.execute(tx, ask).one<sql::Rows::Cell>(); }),
+            "7");
+}
+
+TEST_P(SqlStatements, SqlMayDropCachedStatementsButNotChangeANamedLevel) {
+  Transaction tx = client.begin({.isolation = Isolation::serializable});
+  right.read(tx);
+  right.execute(tx, "DEALLOCATE ALL");
+  EXPECT_EQ(right.read(tx), 100);
+  EXPECT_THAT([&] { left.execute(tx, "set transaction isolation level read committed"); },
+              ThrowsSaying<Error>("has named its isolation level"));
+}
+
 TEST_P(SqlStatements, NoStatementCanEndTheTransaction) {
   for (const std::string statement :
        {"COMMIT", "  commit;", ";END", "/* a /* nested */ comment */ COMMIT",

@@ -7,7 +7,7 @@
 
 #include <assent/local/process.h>
 #include <assent/rpc/codec.h>
-#include <assent/rpc/messages.h>
+#include <assent/rpc/lease_messages.h>
 
 #include "support/matchers.h"
 
@@ -97,7 +97,9 @@ TEST(Idl, DescribesExactlyTheCallsThatTheCodeMakes) {
   using Calls =
       boost::mp11::mp_list<Hello, Ping, Get, Put, Remove, Add, Scan, TakeLock, ReportWaits, Abandon,
                            Locate, Commit, Abort, AskOutcome, Join, Enlist, Leave, Attach, Poll,
-                           SendReports, ListTransactions, Forget, CheckDatabase, ReportActivity>;
+                           SendReports, ListTransactions, Forget, CheckDatabase, ReportActivity,
+                           LockLease, WithdrawLease, RenewLease, UnlockLease, RequireLease,
+                           BreakLease, ListLeases>;
   mp_for_each<Calls>([&]<class Call>(const Call&) {
     using Reply = typename Call::Reply;
     const std::string thrown =
@@ -118,13 +120,12 @@ TEST(Idl, NumbersEnumsAsTheCodeDoes) {
     }
   }
   std::vector<std::string> in_code;
-  mp_for_each<
-      boost::mp11::mp_list<ErrorKind, Isolation, LockMode, Role, Outcome, Action, Answer, Phase>>(
-      [&]<class Enum>(Enum) {
-        mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
-          in_code.push_back(fmt::format("{}={}", member.name, static_cast<int>(member.value)));
-        });
-      });
+  mp_for_each<boost::mp11::mp_list<ErrorKind, Isolation, LockMode, Role, Outcome, Action, Answer,
+                                   Phase, LockState>>([&]<class Enum>(Enum) {
+    mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
+      in_code.push_back(fmt::format("{}={}", member.name, static_cast<int>(member.value)));
+    });
+  });
   EXPECT_EQ(in_idl, in_code);
 }
 

@@ -6,11 +6,7 @@ namespace assent::client {
 namespace {
 
 std::exception_ptr thrown_for(ErrorKind kind) {
-  try {
-    raise({kind, "the cause"});
-  } catch (...) {
-    return std::current_exception();
-  }
+  return exception_for({kind, "the cause"});
 }
 
 const Instant start{1h};

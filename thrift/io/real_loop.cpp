@@ -27,7 +27,7 @@ constexpr std::size_t tasks_per_turn = 256;
 std::thread start_thread(const std::string& name, Task task) {
   sigset_t blocked;
   sigemptyset(&blocked);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) sigaddset(&blocked, signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGXFSZ}) sigaddset(&blocked, signal);
   sigset_t before;
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
   std::thread thread{std::move(task)};

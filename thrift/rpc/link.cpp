@@ -25,6 +25,7 @@ BOOST_DESCRIBE_STRUCT(ProtocolError, (), (message))
 Link::Link(io::Loop& loop, Route route)
     : loop_{loop},
       route_{std::move(route)},
+      identity_{static_cast<std::int64_t>(loop.random())},
       redial_{loop, [this] { dial(); }},
       heartbeat_{loop, [this] { beat(); }} {}
 
@@ -96,7 +97,7 @@ void Link::greet(Result<std::unique_ptr<io::Stream>> stream) {
 
   channel_.reset(new Channel{loop_, std::move(*stream), Channel::Side::client, *this});
   channel_->set_patience(patience);
-  start_call(Hello{protocol_version, *credential, patience},
+  start_call(Hello{protocol_version, *credential, patience, identity_},
              [this](const Result<Welcome>& welcome) { on_welcome(welcome); });
 }
 

@@ -79,6 +79,7 @@ void Server::Peer::on_closed(const std::string& why) {
   disconnect();
   server_.peers_.erase(session_);
   if (!authenticated_) return;
+  server_.by_client_.erase(client_);
   for (Farewell& farewell : server_.farewells_) farewell(session_);
 }
 
@@ -88,6 +89,11 @@ void Server::Peer::greet(const Header& header, std::string_view body) {
     send_failure(header.method, header.sequence, hello.failure());
     return channel_->close(hello.failure().message);
   }
+  if (const auto earlier = server_.by_client_.find(hello->client);
+      earlier != server_.by_client_.end())
+    earlier->second->on_closed("its client has connected again");
+  client_ = hello->client;
+  if (client_ != 0) server_.by_client_[client_] = this;
   authenticated_ = true;
   hello_deadline_.cancel();
   channel_->trust();

@@ -61,6 +61,13 @@ class HeuristicOutcome : public Error {
   using Error::Error;
 };
 
+/// The owner does not hold the lease, or no longer does. A transaction that needed it has aborted,
+/// and is not retried.
+class LeaseLost : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Throw this from an atomic scope to abort the transaction and run the scope again.
 class RetryTransactionException : public Error {
  public:
@@ -91,6 +98,7 @@ class RetriesExhausted : public Error {
 
 /// Throws the exception for the failure's kind.
 [[noreturn]] void raise(const Failure& failure);
+std::exception_ptr exception_for(const Failure& failure);
 
 template <class T>
 T value_or_raise(Result<T> result) {

@@ -30,4 +30,10 @@ inline constexpr std::size_t uncommitted_bytes = 2048 * mib;
 /// The requests that may be waiting for locks at one store.
 inline constexpr std::size_t waiting_bytes = 256 * mib;
 
+inline constexpr std::size_t owner_bytes = 256;
+/// A lease's duration, and a wait for one.
+inline constexpr std::chrono::days lease_time{366};
+/// All leases and their waiters.
+inline constexpr std::size_t lease_bytes = 512 * mib;
+
 }  // namespace assent::limits

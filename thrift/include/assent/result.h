@@ -23,9 +23,10 @@ enum class ErrorKind : std::uint8_t {
   denied,
   unknown_outcome,
   heuristic,
+  lease_lost,
 };
 BOOST_DESCRIBE_ENUM(ErrorKind, aborted, deadlock, timeout, unavailable, overloaded, invalid, denied,
-                    unknown_outcome, heuristic)
+                    unknown_outcome, heuristic, lease_lost)
 
 /// An error as a value. It becomes an exception only where it reaches a user's code.
 struct Failure {

@@ -12,7 +12,7 @@
 
 #include <assent/types.h>
 
-/// Judges a run of the `append` workload, in which every value is a list, and a write adds the
+/// Judges a run. In the `append` workload every value is a list, and a write adds the
 /// writer's number to the end. The final lists then give the order of all writes, and each read
 /// shows exactly which of them it followed.
 namespace assent::check {
@@ -46,16 +46,46 @@ struct Attempt {
   void note_read(const std::string& key, std::string_view value, Number own_number);
 };
 
+/// One answer that granted a lease, as its owner saw it.
+struct Holding {
+  std::string key;
+  std::string owner;
+  std::int64_t token = 0;
+  Instant asked;
+  Instant granted;
+  /// When the owner stopped counting on it.
+  Instant until;
+};
+
+/// A transaction that required a lease, and committed.
+struct FencedCommit {
+  TxId tx;
+  std::string key;
+  std::int64_t token = 0;
+  Instant asked;
+};
+
 struct History {
   Isolation level = Isolation::serializable;
   std::deque<Attempt> attempts;
   std::map<std::string, List> final_lists;
   /// Whatever was still open, locked or logged once the faults had stopped.
   std::vector<std::string> leftovers;
+  std::deque<Holding> holdings;
+  std::vector<FencedCommit> fenced_commits;
 };
 
-enum class Promise : std::uint8_t { agreement, stability, once, isolation, liveness };
-BOOST_DESCRIBE_ENUM(Promise, agreement, stability, once, isolation, liveness)
+enum class Promise : std::uint8_t {
+  agreement,
+  stability,
+  once,
+  isolation,
+  liveness,
+  exclusion,
+  token_order
+};
+BOOST_DESCRIBE_ENUM(Promise, agreement, stability, once, isolation, liveness, exclusion,
+                    token_order)
 
 struct Violation {
   Promise promise = Promise::agreement;

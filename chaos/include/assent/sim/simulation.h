@@ -106,7 +106,7 @@ class Simulation {
     std::function<void(client::Agent&)> on_start;
     std::unique_ptr<Machine> machine;
     std::unique_ptr<wal::Node> node;
-    const store::Service* stores = nullptr;
+    const host::Site* site = nullptr;
     std::unique_ptr<client::Agent> agent;
   };
 

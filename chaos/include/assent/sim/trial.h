@@ -31,9 +31,24 @@ enum class Plant : std::uint8_t {
   double_add,
   /// A user's resource never finishes a commit.
   stuck_commit,
+  /// An owner counts on its lease for too long.
+  overstayed_lease,
+  /// An owner writes without requiring its lease.
+  unfenced_write,
+  /// The coordinator's disk lies about a lease.
+  unsynced_grant,
 };
 BOOST_DESCRIBE_ENUM(Plant, none, unsynced_decision, unsynced_prepare, early_unlock, no_range_locks,
-                    dropped_commit, false_abort, blind_retry, double_add, stuck_commit)
+                    dropped_commit, false_abort, blind_retry, double_add, stuck_commit,
+                    overstayed_lease, unfenced_write, unsynced_grant)
+
+enum class Workload : std::uint8_t { append, lease };
+BOOST_DESCRIBE_ENUM(Workload, append, lease)
+
+/// The one in which a plant shows.
+inline Workload workload_for(Plant plant) {
+  return plant >= Plant::overstayed_lease ? Workload::lease : Workload::append;
+}
 
 /// How often each fault was inflicted, and each rare path reached.
 using Tally = std::map<std::string_view, std::int64_t>;
@@ -43,10 +58,10 @@ struct TrialResult {
   Tally tally;
 };
 
-/// Runs the `append` workload under faults, and judges it. The seed decides everything: the
+/// Runs a workload under faults, and judges it. The seed decides everything: the
 /// parties, their settings, the work, the faults and the schedule. `trace`, if given, gets a line
 /// for each event.
-TrialResult run_trial(std::uint64_t seed, Plant plant = Plant::none,
+TrialResult run_trial(std::uint64_t seed, Workload workload, Plant plant = Plant::none,
                       const std::function<void(const std::string&)>& trace = nullptr);
 
 }  // namespace assent::sim

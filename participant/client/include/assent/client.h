@@ -104,6 +104,7 @@ class Client {
 
   /// For resource handles.
   client::Agent& agent() const { return *agent_; }
+  const std::shared_ptr<client::Agent>& shared_agent() const { return agent_; }
 
  private:
   void close();

@@ -64,6 +64,9 @@ class TransactionBase {
 
   /// For resource handles: the transaction's state on its client's loop.
   const std::shared_ptr<client::Attempt>& attempt() const;
+  /// The same, if the handle to `resource` was made from the same client. Otherwise it aborts.
+  const std::shared_ptr<client::Attempt>& attempt_for(const client::Agent& agent,
+                                                      std::string_view resource);
   client::Backlog& backlog() { return backlog_; }
 
  protected:

@@ -124,6 +124,7 @@ class Link final : private Channel::Observer {
 
   io::Loop& loop_;
   Route route_;
+  std::int64_t identity_;
   std::unique_ptr<Channel> channel_;
   std::optional<Welcome> welcome_;
   bool connecting_ = false;

@@ -38,8 +38,9 @@ struct Hello {
   std::int32_t version = 0;
   std::string credential;
   milliseconds patience{};
+  std::int64_t client = 0;
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, credential, patience))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, credential, patience, client))
 
 struct Ping {
   static constexpr std::string_view method = "ping";
@@ -126,6 +127,9 @@ struct Scan {
   bool skip_locked = false;
 };
 BOOST_DESCRIBE_STRUCT(Scan, (), (work, start, stop, limit, skip_locked))
+
+/// How the names of built-in resources start.
+inline constexpr std::string_view reserved_prefix = "assent.";
 
 /// The store, in every coordinator, whose locks are the named locks.
 inline constexpr std::string_view named_locks = "assent.locks";

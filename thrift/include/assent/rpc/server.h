@@ -56,6 +56,7 @@ class Server {
   Greeter greeter_;
   std::vector<Farewell> farewells_;
   std::map<SessionId, PeerPtr> peers_;
+  std::map<std::int64_t, Peer*> by_client_;
   std::int64_t accepted_ = 0;
 };
 
@@ -98,6 +99,7 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
   SessionId session_;
   std::unique_ptr<Channel> channel_;
   bool authenticated_ = false;
+  std::int64_t client_ = 0;
   std::size_t unanswered_ = 0;
   io::Timer hello_deadline_;
 };

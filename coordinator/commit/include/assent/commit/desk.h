@@ -29,6 +29,10 @@ class Desk {
   /// owner has asked to commit.
   void give_up_on(const TxId& tx);
 
+  /// The receipts of the branches that deputies have been told to commit, and have not answered
+  /// for.
+  std::vector<std::pair<TxId, BranchId>> being_committed() const;
+
   /// Replaces the list of other logs' branches that seem stuck, and since when.
   void list_foreign(const std::map<TxId, Instant>& branches);
 

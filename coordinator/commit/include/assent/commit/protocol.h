@@ -11,8 +11,8 @@
 
 namespace assent::commit {
 
-/// One party's reason for an abort, as the others should hear it: through no fault of theirs, and
-/// in text that is safe to show.
+/// One party's reason for an abort, as the others should hear it: through no fault of theirs,
+/// unless a lease is lost, and in text that is safe to show.
 Failure retryable(const Failure& cause);
 
 /// What a step of the protocol asks of the world.

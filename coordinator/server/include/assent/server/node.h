@@ -6,13 +6,15 @@
 #include <vector>
 
 #include <assent/commit/coordinator.h>
+#include <assent/host/site.h>
 #include <assent/keeper/service.h>
+#include <assent/lease/service.h>
 #include <assent/store/service.h>
 #include <assent/wal/node.h>
 
 namespace assent::server {
 
-/// A coordinator and its own stores and keepers on one log: all of `assent serve` but the threads
+/// A coordinator and its built-in resources on one log: all of `assent serve` but the threads
 /// and the disk.
 class Node final : public wal::Node {
  public:
@@ -29,7 +31,7 @@ class Node final : public wal::Node {
 
   std::optional<io::Address> address() const;
   rpc::Route route() const { return rpc::route_in_process(server_); }
-  const store::Service& stores() const { return stores_; }
+  const host::Site& site() const { return site_; }
 
  private:
   template <class... Calls>
@@ -37,6 +39,7 @@ class Node final : public wal::Node {
   template <class Call>
   void lock_and_handle(SessionId from, Call call, Callback<typename Call::Reply> done);
 
+  std::vector<host::Host*> hosts();
   void stop_admitting() override;
   bool is_drained() const override { return coordinator_.is_drained(); }
   void close() override { coordinator_.detach_all(); }
@@ -44,7 +47,9 @@ class Node final : public wal::Node {
   std::shared_ptr<rpc::Server> server_;
   commit::Coordinator coordinator_;
   store::Service stores_;
+  lease::Service leases_;
   keeper::Service databases_;
+  host::Site site_;
   std::unique_ptr<io::Listener> listener_;
 };
 

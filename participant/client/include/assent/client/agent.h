@@ -66,6 +66,16 @@ class Agent final : private rpc::Link::Observer {
         });
   }
 
+  /// Calls `ask(link, reply)` on each new connection, until the reply is not that the coordinator
+  /// is unavailable, or `deadline` has passed. A client that has never connected tries only once.
+  template <class T>
+  using Ask = absl::AnyInvocable<void(rpc::Link&, Callback<T>)>;
+  template <class T>
+  void persist(Ask<T> ask, Instant deadline, Callback<T> done);
+
+  /// Not zero, and not one that any other client has.
+  std::int64_t unique_number() { return ++last_number_; }
+
   /// Puts `question` to the coordinator, through any number of reconnections, until the outcome is
   /// no longer pending. At `deadline` the outcome is unknown.
   using Question = std::variant<rpc::Abort, rpc::AskOutcome>;
@@ -93,6 +103,9 @@ class Agent final : private rpc::Link::Observer {
   void on_connected() override;
   void on_disconnected() override;
   void put_question(const std::shared_ptr<Inquiry>& inquiry);
+  /// At once, if the client shuts down.
+  void after_a_pause(Task task);
+  void resume();
   void give_up(Inquiry& inquiry);
   void end_inquiry(Inquiry& inquiry, rpc::Verdict verdict);
 
@@ -102,11 +115,34 @@ class Agent final : private rpc::Link::Observer {
   std::map<std::string, std::unique_ptr<LocalResource>> resources_;
   std::list<std::shared_ptr<Inquiry>> inquiries_;
   std::unique_ptr<io::Worker> background_;
+  std::vector<Task> paused_;
+  io::Timer resume_;
+  std::int64_t last_number_;
+  bool has_connected_ = false;
   bool is_shut_down_ = false;
   io::Lifetime lifetime_;
 
   std::mutex mint_mutex_;
   std::optional<TxId> last_minted_;
 };
+
+template <class T>
+void Agent::persist(Ask<T> ask, Instant deadline, Callback<T> done) {
+  auto kept = std::make_unique<Ask<T>>(std::move(ask));
+  Ask<T>& asking = *kept;
+  Callback<T> reply = [this, kept = std::move(kept), deadline,
+                       done = std::move(done)](Result<T> result) mutable {
+    const bool may_improve = !result && result.failure().kind == ErrorKind::unavailable &&
+                             has_connected_ && !is_shut_down_;
+    if (!may_improve || loop_.now() >= deadline) return done(std::move(result));
+    after_a_pause([this, kept = std::move(kept), deadline, done = std::move(done)]() mutable {
+      persist<T>(std::move(*kept), deadline, std::move(done));
+    });
+  };
+  coordinator_.connect([this, &asking, reply = std::move(reply)](const Result<>& up) mutable {
+    if (!up) return reply(up.failure());
+    asking(coordinator_, std::move(reply));
+  });
+}
 
 }  // namespace assent::client

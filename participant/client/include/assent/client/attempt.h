@@ -131,6 +131,16 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   io::Timer deadline_;
 };
 
+/// Some requests can also be made outside a transaction.
+template <class Request>
+rpc::Work& work_of(Request& request) {
+  if constexpr (std::is_same_v<decltype(request.work), rpc::Work>) {
+    return request.work;
+  } else {
+    return request.work.value();
+  }
+}
+
 template <class Request>
 struct Attempt::Call final : Errand {
   using Reply = typename Request::Reply;
@@ -139,11 +149,12 @@ struct Attempt::Call final : Errand {
       : attempt{std::move(attempt)}, request{std::move(request)}, done{std::move(done)} {}
 
   void send(rpc::Link& link, std::shared_ptr<Errand> self) override {
-    request.work = attempt->work_for(std::move(request.work.resource));
+    rpc::Work& work = work_of(request);
+    work = attempt->work_for(std::move(work.resource));
     link.call(request, [this, self = std::move(self)](Result<Reply> reply) {
       if (!done) return;
       if (!reply) return attempt->abort(reply.failure());
-      if (!attempt->note_branch(request.work.resource, reply->branch)) return;
+      if (!attempt->note_branch(work_of(request).resource, reply->branch)) return;
       attempt->finish(*this);
       std::exchange(done, nullptr)(std::move(reply));
     });
@@ -158,8 +169,8 @@ struct Attempt::Call final : Errand {
 
 template <class Request>
 void Attempt::call(Request request, Access access, Callback<typename Request::Reply> done) {
-  if (const Result<> valid = rpc::check_bounds(request); !valid) abort(valid.failure());
-  const std::string store = request.work.resource;
+  if (const Result<> valid = check_bounds(request); !valid) abort(valid.failure());
+  const std::string store = work_of(request).resource;
   start(store, access,
         std::make_shared<Call<Request>>(shared_from_this(), std::move(request), std::move(done)));
 }

@@ -81,11 +81,11 @@ class Visit final : public Suspension {
 };
 
 /// The value of an operation, or the exception for its failure.
-template <class T>
-Awaitable<T> await_value(io::Loop& loop, io::Operation<T> operation) {
+template <class T, class Out = T>
+Awaitable<Out> await_value(io::Loop& loop, io::Operation<T> operation) {
   Visit<T> visit{loop, std::move(operation)};
   co_await visit.wait();
-  co_return value_or_raise(visit.result());
+  co_return static_cast<Out>(value_or_raise(visit.result()));
 }
 
 }  // namespace client

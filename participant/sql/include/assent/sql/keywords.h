@@ -6,7 +6,7 @@
 
 namespace assent::sql {
 
-/// What a statement's first words say of it.
+/// What a statement's words say of it. The statement must outlive this.
 class Keywords {
  public:
   explicit Keywords(std::string_view statement);
@@ -21,7 +21,14 @@ class Keywords {
   /// It works on rows, and so leaves the connection as it was for the next transaction.
   bool is_ordinary() const;
 
+  /// Anywhere in it, even in a string. `text` is in lower case.
+  bool mentions(std::string_view text) const;
+
+  /// It would change the transaction's isolation level.
+  bool sets_the_level() const;
+
  private:
+  std::string_view statement_;
   std::array<std::string, 3> words_;
 };
 

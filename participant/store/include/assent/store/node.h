@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <assent/host/site.h>
 #include <assent/store/service.h>
 #include <assent/wal/node.h>
 
@@ -26,14 +27,15 @@ class Node final : public wal::Node {
        rpc::Route coordinator);
 
   io::Address address() const { return listener_->address(); }
-  const Service& service() const { return service_; }
+  const host::Site& site() const { return site_; }
 
  private:
-  void stop_admitting() override { service_.stop_admitting(); }
-  bool is_drained() const override { return service_.is_drained(); }
+  void stop_admitting() override { site_.stop_admitting(); }
+  bool is_drained() const override { return site_.is_drained(); }
 
   rpc::Server server_;
   Service service_;
+  host::Site site_;
   std::unique_ptr<io::Listener> listener_;
 };
 

@@ -1,6 +1,10 @@
-#include "workload.h"
-
+#include <atomic>
+#include <mutex>
 #include <thread>
+
+#include <assent/store.h>
+
+#include "workload.h"
 
 namespace assent::chaos {
 namespace {
@@ -17,9 +21,48 @@ std::string list_key(int key) {
   return fmt::format("list/{:09}", key);
 }
 
-}  // namespace
+/// Random atomic scopes on the stores.
+class StoreWorkload final : public Workload {
+ public:
+  enum class Kind : std::uint8_t {
+    /// Transfers, each of which leaves a receipt in both stores; and audits of the total.
+    bank,
+    append,
+  };
 
-bool Workload::run_scope(std::minstd_rand& random) {
+  StoreWorkload(Client& client, Kind kind) : client_{client}, kind_{kind} {}
+
+  bool run_scope(std::minstd_rand& random) override;
+  check::History& history() override { return history_; }
+  std::vector<check::Violation> judge() override;
+
+ private:
+  struct Run {
+    Transaction& tx;
+    check::Attempt& record;
+    check::Number number;
+    /// The same for each run of a scope.
+    std::minstd_rand random;
+  };
+
+  void transfer_or_audit(Run& run);
+  void read_and_append(Run& run);
+  std::int64_t total(Transaction& tx) const;
+  void read_final_state();
+  void check_nothing_is_locked();
+
+  Client& client_;
+  Kind kind_;
+  std::vector<Store> stores_{{client_, "east"}, {client_, "west"}, {client_, "main"}};
+  std::atomic<int> scopes_ = 0;
+  std::atomic<check::Tick> ticks_ = 0;
+
+  std::mutex mutex_;
+  check::History history_;
+  std::vector<check::Violation> violations_;
+};
+
+bool StoreWorkload::run_scope(std::minstd_rand& random) {
   const int scope = ++scopes_;
   const auto seed = random();
   check::Attempt* last = nullptr;
@@ -48,7 +91,7 @@ bool Workload::run_scope(std::minstd_rand& random) {
   return false;
 }
 
-void Workload::transfer_or_audit(Run& run) {
+void StoreWorkload::transfer_or_audit(Run& run) {
   if (run.random() % 20 == 0) {
     run.tx.after_commit([this, sum = total(run.tx), tx = run.tx.id()] {
       const std::lock_guard lock{mutex_};
@@ -68,7 +111,7 @@ void Workload::transfer_or_audit(Run& run) {
   }
 }
 
-void Workload::read_and_append(Run& run) {
+void StoreWorkload::read_and_append(Run& run) {
   for (auto steps = 1 + run.random() % 4; steps > 0; --steps) {
     const Store& store = stores_[run.random() % stores_.size()];
     const int first =
@@ -93,7 +136,7 @@ void Workload::read_and_append(Run& run) {
   }
 }
 
-std::int64_t Workload::total(Transaction& tx) const {
+std::int64_t StoreWorkload::total(Transaction& tx) const {
   std::int64_t sum = 0;
   for (const Store& store : stores_) {
     for (const Row& row : store.scan(tx, "account/", "account0")) sum += std::stoll(row.value);
@@ -101,7 +144,7 @@ std::int64_t Workload::total(Transaction& tx) const {
   return sum;
 }
 
-std::vector<check::Violation> Workload::judge() {
+std::vector<check::Violation> StoreWorkload::judge() {
   try {
     read_final_state();
     check_nothing_is_locked();
@@ -115,14 +158,14 @@ std::vector<check::Violation> Workload::judge() {
 }
 
 /// Times out if any lock was left behind on a row. It aborts, and so changes nothing.
-void Workload::check_nothing_is_locked() {
+void StoreWorkload::check_nothing_is_locked() {
   Transaction tx = client_.begin({.timeout = std::chrono::minutes{10}, .lock_timeout = 30s});
   for (const Store& store : stores_) {
     for (const Row& row : store.scan(tx, "", "")) store.remove(tx, row.key);
   }
 }
 
-void Workload::read_final_state() {
+void StoreWorkload::read_final_state() {
   const auto read_all = [this](Transaction& tx) {
     for (const Store& store : stores_) {
       for (const Row& row : store.scan(tx, "list/", "list0"))
@@ -140,6 +183,13 @@ void Workload::read_final_state() {
   for (const TxSummary& summary : client_.transactions())
     history_.leftovers.push_back(fmt::format("{} is unfinished", summary.tx));
   for (check::Attempt& attempt : history_.attempts) attempt.looked_up = client_.outcome(attempt.tx);
+}
+
+}  // namespace
+
+std::unique_ptr<Workload> make_store_workload(Client& client, const std::string& name) {
+  return std::make_unique<StoreWorkload>(
+      client, name == "bank" ? StoreWorkload::Kind::bank : StoreWorkload::Kind::append);
 }
 
 }  // namespace assent::chaos

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <boost/describe/enum_from_string.hpp>
+
+#include <assent/errors.h>
+
+/// Reading a shell command's arguments. What is wrong throws `Error`.
+namespace assent::cli {
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  raise(fail(ErrorKind::invalid, format, std::forward<Args>(args)...));
+}
+
+template <class Enum>
+std::optional<Enum> parse_enum(const std::string& word) {
+  Enum value{};
+  const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(word), {{"-", "_"}});
+  if (!boost::describe::enum_from_string(name.c_str(), value)) return std::nullopt;
+  return value;
+}
+
+/// Each is `--name VALUE` or `--name=VALUE`, with the name in any case.
+class Options {
+ public:
+  Options(std::string_view command, std::span<const std::string> arguments,
+          std::initializer_list<std::string_view> names);
+
+  /// The arguments that are not options.
+  const std::vector<std::string>& words() const { return words_; }
+
+  std::optional<std::string> text(const std::string& name) const;
+  std::optional<Duration> duration(const std::string& name) const;
+  std::optional<int> number(const std::string& name) const;
+
+ private:
+  std::vector<std::string> words_;
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace assent::cli
