@@ -78,6 +78,9 @@ int run(int argc, char** argv) {
   }
   add_workload(app, flags, "lease", "Lock and unlock a lease, a key to a client")
       .add_flag("--one-key", flags.what.options.one_key, "Have all clients want the same key");
+  add_workload(app, flags, "conversation", "Lock a group, receive, update its state, and send")
+      .add_option("--groups", flags.what.options.groups, "With two messages each")
+      ->check(CLI::Range(2, 100'000'000));
   CLI::App& locks =
       add_workload(app, flags, "locks", "The lock manager, in this process and on one thread");
   for (const char* flag : {"--clients", "--in-flight"})

@@ -4,11 +4,16 @@
 
 #include <fmt/core.h>
 
-#include "workload.h"
+#include "load.h"
 
 namespace assent::bench {
 
-Peer::Peer(const std::string& workload) : process_{command_for(workload), scratch_ / "log"} {
+Peer::Peer(const std::string& workload) {
+  if (workload == "conversation") {
+    workload_ = make_postgres_queue(most_clients);
+  } else {
+    process_.emplace(command_for(workload), scratch_ / "log");
+  }
   measure(16, std::chrono::seconds{name_for(workload) == "Bitronix" ? 15 : 2});
 }
 
@@ -57,21 +62,24 @@ std::vector<std::string> Peer::start_etcd() {
 }
 
 Peer::~Peer() {
-  process_.close_input();
-  process_.wait();
+  if (!process_) return;
+  process_->close_input();
+  process_->wait();
 }
 
 std::string Peer::name_for(const std::string& workload) {
   if (workload == "lease") return "etcd";
+  if (workload == "conversation") return "PostgreSQL";
   return workload == "locks" ? "Berkeley DB" : "Bitronix";
 }
 
 Measurement Peer::measure(int clients, Duration time) {
   if (clients > most_clients) throw std::runtime_error{"the peer is set up for at most 64 clients"};
-  process_.write(
+  if (workload_) return bench::measure(*workload_, {Load::Style::clients, clients}, time);
+  process_->write(
       fmt::format("{} {}\n", clients, std::chrono::ceil<std::chrono::milliseconds>(time).count()));
   Measurement result;
-  std::istringstream line{process_.read_line(time + std::chrono::minutes{2}).value_or("")};
+  std::istringstream line{process_->read_line(time + std::chrono::minutes{2}).value_or("")};
   if (line >> result.operations >> result.per_second >> result.p50_us >> result.p99_us)
     return result;
   throw std::runtime_error{"the peer did not run; `./dev bench` installs it. It said: " +

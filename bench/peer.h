@@ -8,10 +8,11 @@
 
 #include "banks.h"
 #include "measurement.h"
+#include "workload.h"
 
 namespace assent::bench {
 
-/// What a workload is compared with, in a process that stays warm between rounds.
+/// What a workload is compared with. It stays warm between rounds.
 class Peer {
  public:
   static constexpr int most_clients = 64;
@@ -34,7 +35,9 @@ class Peer {
   std::optional<Banks> banks_;
   std::array<local::Port, 2> etcd_ports_;
   std::optional<local::Process> etcd_;
-  local::Process process_;
+  /// It is one or the other.
+  std::optional<local::Process> process_;
+  std::unique_ptr<Workload> workload_;
 };
 
 }  // namespace assent::bench

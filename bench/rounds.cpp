@@ -32,6 +32,7 @@ Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
   std::unique_ptr<Workload> workload;
   if (what.workload == "commit") workload = make_commit(what.options);
   if (what.workload == "transfer") workload = make_transfer(what.options);
+  if (what.workload == "conversation") workload = make_conversation(what.options);
   if (what.workload == "lease") workload = make_lease(what.options);
   if (what.workload == "postgres") workload = make_sql(what.options, Banks::Kind::postgres);
   if (what.workload == "mariadb") workload = make_sql(what.options, Banks::Kind::mariadb);
@@ -41,9 +42,10 @@ Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
   const auto run_round = [&](Duration time) {
     return workload ? measure(*workload, what.load, time) : measure_lock_manager(time);
   };
-  const std::vector<int> peer_loads = what.load.style == Style::clients
-                                          ? std::vector{what.load.count}
-                                          : std::vector{1, 4, 16, Peer::most_clients};
+  const std::vector<int> peer_loads =
+      what.load.style == Style::clients && what.workload != "conversation"
+          ? std::vector{what.load.count}
+          : std::vector{1, 4, 16, Peer::most_clients};
 
   std::int64_t operations = run_round(warm_up).operations;
   if (ceiling) measure(*ceiling, threads, warm_up);
@@ -117,9 +119,12 @@ void run_targets(const Schedule& schedule) {
       {{"postgres", {Style::clients, 16}, {.executes = true}}, 1.6},
       {{"postgres", {Style::clients, 64}, {.executes = true}}, 1.6},
       {{"lease", {Style::clients, 64}}, 10},
+      {{"conversation", {Style::clients, 64}}, 4},
+      {{"conversation", {Style::in_flight, 1024}}, 12},
       {{"locks", {Style::clients, 1}}, 2}};
   print_heading();
-  for (const std::string workload : {"commit", "transfer", "postgres", "lease", "locks"}) {
+  for (const std::string workload :
+       {"commit", "transfer", "postgres", "lease", "conversation", "locks"}) {
     Peer peer{workload};
     for (const auto& [what, target] : targets) {
       if (what.workload == workload) print_row(what, compare(what, schedule, &peer), target);

@@ -29,7 +29,7 @@ struct Comparison {
 };
 
 /// Alternates rounds with the peer, if one is given, and keeps each side's median. Against
-/// coroutines, the peer runs with whichever number of threads suits it best.
+/// coroutines or queues, the peer runs with whichever number of threads suits it best.
 Comparison compare(const Case& what, const Schedule& schedule, Peer* peer);
 
 template <class... Args>

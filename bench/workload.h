@@ -12,6 +12,9 @@ namespace assent::bench {
 
 using Random = std::minstd_rand;
 
+inline constexpr int conversation_groups = 1000;
+inline constexpr std::size_t conversation_bytes = 200;
+
 struct WorkloadOptions {
   /// Otherwise the coordinator and each participant is a process of its own.
   bool is_embedded = false;
@@ -25,6 +28,7 @@ struct WorkloadOptions {
   bool executes = false;
   /// All clients want the same lease.
   bool one_key = false;
+  int groups = conversation_groups;
 };
 
 struct ParticipantOptions {
@@ -40,7 +44,9 @@ class Workload {
   virtual ~Workload() = default;
 
   virtual void run(Random& random) = 0;
-  virtual Awaitable<> async_run(Random& random) = 0;
+  virtual Awaitable<> async_run(Random& /*random*/) {
+    throw std::logic_error{"it runs only on threads"};
+  }
 
   /// Throws unless the servers show that exactly `operations` took effect.
   virtual void verify(std::int64_t /*operations*/) {}
@@ -60,6 +66,10 @@ std::unique_ptr<Workload> make_transfer(const WorkloadOptions& options);
 
 /// Locks a lease and unlocks it.
 std::unique_ptr<Workload> make_lease(const WorkloadOptions& options);
+
+/// Locks a group, receives a message, updates the group's state, and sends a message.
+std::unique_ptr<Workload> make_conversation(const WorkloadOptions& options);
+std::unique_ptr<Workload> make_postgres_queue(int clients);
 
 /// A transfer between two database servers.
 std::unique_ptr<Workload> make_sql(const WorkloadOptions& options,

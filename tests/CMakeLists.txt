@@ -41,10 +41,11 @@ assent_tests(simulated single-threaded
   field_faults_test.cpp joining_test.cpp lease_test.cpp outcome_test.cpp scenario.cpp)
 
 assent_tests(threaded threaded
-  coroutine_test.cpp disk_test.cpp injected_faults_test.cpp isolation_test.cpp leases_test.cpp
-  resource_test.cpp scope_test.cpp store_test.cpp)
+  conversation_test.cpp coroutine_test.cpp disk_test.cpp injected_faults_test.cpp isolation_test.cpp
+  leases_test.cpp resource_test.cpp scope_test.cpp store_test.cpp worker_test.cpp)
 
-assent_tests(processes threaded faults_test.cpp lease_cli_test.cpp shell_test.cpp wire_test.cpp)
+assent_tests(processes threaded
+  faults_test.cpp lease_cli_test.cpp queue_cli_test.cpp shell_test.cpp wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)
 # It is called before a sanitizer has set itself up.
 set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")

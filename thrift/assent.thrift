@@ -418,8 +418,149 @@ service Leases extends Store {
   list<LeaseClaim> leases(1: binary after) throws (1: Failure failure)
 }
 
+// ------------------------------------------------------------------------------------------------
+// Conversations
+// ------------------------------------------------------------------------------------------------
+
+enum MessageKind {
+  DATA = 0
+  /** The other side has ended the dialog. */
+  ENDED = 1
+  /** It has done so with an error; or, with the code -1, the lifetime has run out. */
+  ERROR = 2
+  TIMER = 3
+}
+
+struct Message {
+  /** The receiver's own end, and its group. */
+  1: i64 dialog
+  2: binary group
+  /** The queue of the other side. */
+  3: string sender
+  4: MessageKind kind
+  /** Counts the other side's DATA from 1. */
+  5: i64 sequence
+  6: binary type
+  7: binary body
+  8: i32 error_code
+}
+
+struct Begun {
+  1: i64 branch
+  2: i64 dialog
+  3: binary group
+}
+
+struct Accepted {
+  1: i64 branch
+  /** False from `send` if the other side has ended or the lifetime has run out. Nothing is sent. */
+  2: bool is_heard
+}
+
+struct Delivery {
+  1: i64 branch
+  /** Empty if no group was ready. */
+  2: binary group
+  3: optional binary state
+  4: list<Message> messages
+}
+
+enum Farewell {
+  NORMAL = 0
+  ERROR = 1
+  /** The other side is told nothing. */
+  CLEAN_UP = 2
+}
+
+struct QueueSummary {
+  1: string name
+  2: i64 messages
+  3: i64 bytes
+  4: i64 oldest_ms
+  5: i64 dialogs
+  6: i64 half_ended
+  7: i64 parked
+}
+
+struct ParkedGroup {
+  1: binary group
+  2: i64 messages
+  3: string reason
+}
+
+enum Discard {
+  NOTHING = 0
+  FIRST_MESSAGE = 1
+  ALL_MESSAGES = 2
+}
+
+struct HalfEnded {
+  1: list<i64> dialogs
+  /** Where to go on from. Absent at the end. */
+  2: optional binary resume
+}
+
+/**
+ * A call with `work` locks its group until the transaction ends, and takes effect as that commits. The
+ * transaction must enlist "assent.queues" as a WRITER. A `dialog` of zero is none.
+ */
+service Conversations extends Leases {
+  /** Or changes its limits. A limit that is left out stays as it is. */
+  void create_queue(1: string queue, 2: i64 max_messages, 3: i64 max_bytes)
+      throws (1: Failure failure)
+
+  /** With neither `group` nor `related`, it is in a new group. */
+  Begun begin_dialog(1: Work work, 2: string queue, 3: string target, 4: binary group,
+                     5: i64 related, 6: i32 priority = 5, 7: i64 lifetime_ms)
+      throws (1: Failure failure)
+
+  Accepted send(1: Work work, 2: i64 dialog, 3: binary type, 4: binary body)
+      throws (1: Failure failure)
+
+  /**
+   * Messages of one group that no other transaction has locked. With `eases_off`, only one from a group
+   * that has just failed.
+   */
+  Delivery receive(1: Work work, 2: string queue, 3: i32 most = 1, 4: i64 wait_ms, 5: binary group,
+                   6: i64 dialog, 7: bool eases_off) throws (1: Failure failure)
+
+  /** Locks the next group that is ready, and consumes nothing. */
+  Delivery next_group(1: Work work, 2: string queue, 3: i64 wait_ms) throws (1: Failure failure)
+
+  Accepted end_dialog(1: Work work, 2: i64 dialog, 3: Farewell farewell, 4: i32 error_code,
+                      5: binary text) throws (1: Failure failure)
+
+  Accepted move_dialog(1: Work work, 2: i64 dialog, 3: binary group) throws (1: Failure failure)
+
+  /** With no delay, cancels it. */
+  Accepted set_timer(1: Work work, 2: i64 dialog, 3: i64 delay_ms) throws (1: Failure failure)
+
+  Value get_state(1: Work work, 2: string queue, 3: binary group) throws (1: Failure failure)
+
+  /** With no state, deletes it. */
+  Accepted set_state(1: Work work, 2: string queue, 3: binary group, 4: binary state)
+      throws (1: Failure failure)
+
+  /**
+   * Counts a failure that was the receiver's own. Send it before the abort. A connection that closes
+   * with a group in hand is counted without this.
+   */
+  oneway void note_failure(1: string queue, 2: binary group, 3: string reason)
+
+  /** These two give some of those after the one named, in order. */
+  list<QueueSummary> queues(1: string after) throws (1: Failure failure)
+
+  list<ParkedGroup> parked(1: string queue, 2: binary after) throws (1: Failure failure)
+
+  void unpark(1: string queue, 2: binary group, 3: Discard discard) throws (1: Failure failure)
+
+  /** Ends that have been half-ended for that long, and have no DATA left to receive. */
+  HalfEnded half_ended(1: string queue, 2: i64 older_than_ms, 3: binary resume)
+      throws (1: Failure failure)
+}
+
 /** Also a Store, for the stores that the coordinator hosts. */
-service Coordinator extends Leases {
+service Coordinator extends Conversations {
   /** HOST:PORT of a store, or an empty string for one that is served on this connection. */
   string locate(1: string resource) throws (1: Failure failure)
 

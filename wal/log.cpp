@@ -119,7 +119,7 @@ void Log::write_eventually() {
 
 void Log::start_write() {
   if (writing_ || !open_is_due_) return;
-  hook_();
+  for (Task& hook : hooks_) hook();
   open_is_due_ = false;
   lazy_deadline_.cancel();
 

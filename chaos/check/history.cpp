@@ -4,6 +4,7 @@
 
 #include <assent/check/history.h>
 
+#include "dialogs.h"
 #include "isolation.h"
 #include "leases.h"
 
@@ -95,6 +96,7 @@ std::vector<Violation> judge(const History& history) {
   }
   check_isolation(history, committed, found);
   check_leases(history, found);
+  check_dialogs(history, found);
   return found;
 }
 

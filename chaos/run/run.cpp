@@ -105,8 +105,9 @@ std::vector<std::string> summarize(const RunOptions& options, const Timeline& ti
 bool run(const RunOptions& options) {
   if (options.plant == "lying-disk" && options.workload == "sql")
     throw std::runtime_error{"the sql workload has no disk that can lie (--plant)"};
-  if (options.plant == "false-abort" && options.workload == "lease")
-    throw std::runtime_error{"the lease workload keeps no outcomes to misreport (--plant)"};
+  if (options.plant == "false-abort" &&
+      (options.workload == "lease" || options.workload == "conversation"))
+    throw std::runtime_error{"that workload keeps no outcomes to misreport (--plant)"};
   std::ofstream report{options.report};
   if (!report)
     throw std::runtime_error{fmt::format("cannot write {} (--report)", options.report.string())};

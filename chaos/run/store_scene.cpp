@@ -10,6 +10,12 @@ namespace {
 constexpr unsigned thread_count = 6;
 constexpr std::chrono::milliseconds think_time{1};
 
+std::unique_ptr<Workload> make_workload(Client& client, const std::string& name) {
+  if (name == "lease") return make_lease_workload(client);
+  if (name == "conversation") return make_conversation_workload(client);
+  return make_store_workload(client, name);
+}
+
 /// Threads of this process, working on a coordinator and two stores.
 class StoreScene final : public Scene {
  public:
@@ -17,8 +23,7 @@ class StoreScene final : public Scene {
       : on_commit_{std::move(on_commit)},
         testbed_{options.seed,
                  options.plant == "lying-disk" ? Testbed::Disks::lying : Testbed::Disks::honest},
-        workload_{options.workload == "lease" ? make_lease_workload(client_)
-                                              : make_store_workload(client_, options.workload)} {
+        workload_{make_workload(client_, options.workload)} {
     threads_.reserve(thread_count);
     for (unsigned number = 1; number <= thread_count; ++number) {
       threads_.emplace_back([this, seed = options.seed * thread_count + number](

@@ -26,5 +26,6 @@ class Workload {
 /// `name` is "bank" or "append".
 std::unique_ptr<Workload> make_store_workload(Client& client, const std::string& name);
 std::unique_ptr<Workload> make_lease_workload(Client& client);
+std::unique_ptr<Workload> make_conversation_workload(Client& client);
 
 }  // namespace assent::chaos

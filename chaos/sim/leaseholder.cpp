@@ -167,11 +167,7 @@ void Leaseholder::transact(const Step& step,
                            const std::function<void(const TxId&, Instant, Outcome)>& done) {
   agent_.mint(while_alive([this, step, done](const Result<TxId>& id) {
     if (!id) return done({}, {}, Outcome::aborted);
-    attempt_ = std::make_shared<client::Attempt>(
-        agent_, client::Terms{.id = *id,
-                              .began = machine_.now(),
-                              .timeout = stage_.options.timeout,
-                              .resolve_timeout = stage_.options.resolve_timeout});
+    attempt_ = new_attempt(*id);
     step(*attempt_, while_alive([this, done, tx = *id](const Result<>&) {
       const auto commit = [this, done, tx] {
         if (stage_.one_in(8)) attempt_->abort({ErrorKind::aborted, "it changed its mind"});

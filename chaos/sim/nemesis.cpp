@@ -67,8 +67,9 @@ void Nemesis::sabotage() {
       }
     }
   }
-  const bool is_coordinators =
-      stage_.plant == Plant::unsynced_decision || stage_.plant == Plant::unsynced_grant;
+  const bool is_coordinators = stage_.plant == Plant::unsynced_decision ||
+                               stage_.plant == Plant::unsynced_grant ||
+                               stage_.plant == Plant::unsynced_message;
   if (!is_coordinators && stage_.plant != Plant::unsynced_prepare) return;
   const std::string party =
       is_coordinators ? Simulation::coordinator : stage_.any_of(stage_.remote_stores);

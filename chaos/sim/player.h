@@ -26,6 +26,14 @@ class Player {
 
   bool take_a_turn() { return --turns_left_ >= 0; }
 
+  std::shared_ptr<client::Attempt> new_attempt(const TxId& id) const {
+    return std::make_shared<client::Attempt>(
+        agent_, client::Terms{.id = id,
+                              .began = machine_.now(),
+                              .timeout = stage_.options.timeout,
+                              .resolve_timeout = stage_.options.resolve_timeout});
+  }
+
   /// A dying client fails its calls, but a dead process hears nothing.
   template <class Function>
   auto while_alive(const Function& function) {

@@ -7,6 +7,7 @@
 #include <assent/sim/trial.h>
 
 #include "actor.h"
+#include "correspondent.h"
 #include "leaseholder.h"
 #include "nemesis.h"
 
@@ -42,6 +43,10 @@ class Trial {
         sim_{stores_for(seed),
              {.seed = seed, .coordinator = {.vote_timeout = seed % 2 == 0 ? 10s : 500ms}}} {
     choose_settings();
+    if (workload_ == Workload::conversation) {
+      sim_.add_application("founder");
+      Correspondent::make_queues(stage_, "founder");
+    }
     for (const std::string& name : stage_.applications) {
       sim_.start_application(
           name, [this, name](client::Agent& agent) { start_application(name, agent); });
@@ -61,6 +66,8 @@ class Trial {
     sim_.run_for(time_to_settle);
     sim_.add_application(onlooker);
     find_leftovers();
+    if (stage_.history.leftovers.empty() && workload_ == Workload::conversation)
+      Correspondent::drain(stage_, onlooker);
     if (stage_.history.leftovers.empty()) read_final_state();
     if (!stage_.history.leftovers.empty()) stage_.history = {.leftovers = stage_.history.leftovers};
     return {check::judge(stage_.history), stage_.tally};
@@ -126,6 +133,8 @@ class Trial {
     const int turns = stage_.plant == Plant::none ? scopes_per_actor : 4 * scopes_per_actor;
     if (workload_ == Workload::lease)
       return std::make_unique<Leaseholder>(stage_, application, turns);
+    if (workload_ == Workload::conversation)
+      return std::make_unique<Correspondent>(stage_, application, 2 * turns);
     return std::make_unique<Actor>(stage_, registers_, application, turns);
   }
 

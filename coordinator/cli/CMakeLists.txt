@@ -1,6 +1,7 @@
 add_executable(assent
-  child.cpp database_flags.cpp demo.cpp health.cpp interpreter.cpp lease.cpp main.cpp options.cpp
-  output.cpp serve.cpp shell.cpp tx.cpp words.cpp)
+  child.cpp data_commands.cpp database_flags.cpp demo.cpp dialog_commands.cpp health.cpp
+  interpreter.cpp lease.cpp lease_commands.cpp listings.cpp main.cpp options.cpp output.cpp queue.cpp
+  serve.cpp shell.cpp tx.cpp words.cpp)
 target_compile_definitions(assent PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assent PRIVATE
   Assent::local Assent::mariadb Assent::postgres Assent::server

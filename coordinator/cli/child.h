@@ -15,18 +15,23 @@ namespace assent::cli {
 class Child {
  public:
   /// `environment` are each NAME=VALUE, to add.
-  Child(const std::vector<std::string>& command, const std::vector<std::string>& environment);
+  Child(std::vector<std::string> command, std::vector<std::string> environment);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
 
   /// Passes on the signals that ask this process to end. Returns the exit code, or 128 plus the
   /// signal that ended it; or nothing if it had to be killed.
   std::optional<int> wait_or_kill(const std::stop_token& stop);
 
  private:
-  void signal(int number) const { kill(has_own_group_ ? -pid_ : pid_, number); }
+  bool has_own_group() const { return watchdog_ != 0; }
+  void signal(int number) const { kill(has_own_group() ? -watchdog_ : pid_, number); }
 
-  bool has_own_group_;
   sigset_t awaited_{};
   pid_t pid_ = 0;
+  /// Leads the group, and kills it if this process dies.
+  pid_t watchdog_ = 0;
 };
 
 }  // namespace assent::cli

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <assent/dialogs.h>
 #include <assent/leases.h>
 #include <assent/server.h>
 #include <assent/store_server.h>
@@ -32,6 +33,13 @@ struct LeaseFlags {
   std::string reason;
 };
 
+struct QueueFlags {
+  std::string queue;
+  std::string group;
+  bool all = false;
+  Duration older_than = std::chrono::hours{24};
+};
+
 int serve(const ServeOptions& options);
 int store(StoreServerOptions options);
 /// With no script, reads standard input.
@@ -42,6 +50,11 @@ int forget_transaction(const ToolOptions& options, const std::string& id);
 int list_leases(const ToolOptions& options);
 int break_lease(const ToolOptions& options, const LeaseFlags& flags);
 int run_under_lease(const ToolOptions& options, const LeaseFlags& flags);
+int create_queue(const ToolOptions& options, const QueueFlags& flags);
+int list_queues(const ToolOptions& options);
+int list_parked(const ToolOptions& options, const QueueFlags& flags);
+int unpark(const ToolOptions& options, const QueueFlags& flags, Discard discard);
+int expire_half_ended(const ToolOptions& options, const QueueFlags& flags);
 int demo();
 
 }  // namespace assent::cli

@@ -5,11 +5,11 @@
 
 #include <absl/strings/ascii.h>
 
+#include <assent/limits.h>
 #include <assent/rpc/messages.h>
 #include <assent/text.h>
 
 #include "options.h"
-#include "output.h"
 #include "words.h"
 
 namespace assent::cli {
@@ -30,16 +30,6 @@ ScopeOptions parse_begin(std::span<const std::string> arguments) {
   return options;
 }
 
-/// A lease's key comes first, and may look like an option.
-Options options_after_key(std::string_view command, std::span<const std::string> arguments,
-                          std::initializer_list<std::string_view> names) {
-  Options given{command, arguments.subspan(1), names};
-  if (!given.words().empty())
-    refuse("{} takes one key, and then options; not {}", command,
-           text::quoted(given.words().front()));
-  return given;
-}
-
 }  // namespace
 
 struct Interpreter::Command {
@@ -57,7 +47,7 @@ Interpreter::Interpreter(Client& client, const std::vector<sql::Source>& databas
 }
 
 std::span<const Interpreter::Command> Interpreter::commands() {
-  static constexpr std::array<Command, 16> table{{
+  static constexpr std::array<Command, 25> table{{
       {"begin", "[LEVEL] [--timeout 5s] [--lock-timeout 1s]", "start a transaction", 0, 5,
        &Interpreter::begin},
       {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
@@ -79,6 +69,21 @@ std::span<const Interpreter::Command> Interpreter::commands() {
       {"renew", "KEY [--max-duration 30s]", "make a lease last longer", 1, 5, &Interpreter::renew},
       {"unlock", "KEY", "release a lease", 1, 3, &Interpreter::unlock},
       {"require", "KEY", "commit only while holding a lease", 1, 3, &Interpreter::require},
+      {"queue", "create NAME [--max-messages N] [--max-bytes N]", "make a queue", 2, 6,
+       &Interpreter::queue},
+      {"dialog", "FROM TO [--group ID | --related DIALOG] [--priority 5] [--lifetime 1h]",
+       "begin a dialog", 2, 10, &Interpreter::dialog},
+      {"send", "DIALOG BODY [--type TYPE]", "send a message", 2, 4, &Interpreter::send},
+      {"receive", "QUEUE [--max 100] [--wait 1s] [--group ID | --dialog DIALOG]",
+       "take one group's messages", 1, 9, &Interpreter::receive},
+      {"next-group", "QUEUE [--wait 1s]", "lock the next group that is ready", 1, 3,
+       &Interpreter::next_group},
+      {"end", "DIALOG [error CODE TEXT | clean-up]", "end this side of a dialog", 1, 4,
+       &Interpreter::end},
+      {"move", "DIALOG GROUP", "move a dialog to another group", 2, 2, &Interpreter::move},
+      {"timer", "DIALOG DURATION|off", "set this side's timer", 2, 2, &Interpreter::timer},
+      {"state", "get|set|delete QUEUE GROUP [VALUE]", "use a group's state", 3, 4,
+       &Interpreter::state},
       {"outcome", "ID", "ask how a transaction ended", 1, 1, &Interpreter::outcome},
   }};
   return table;
@@ -87,7 +92,7 @@ std::span<const Interpreter::Command> Interpreter::commands() {
 std::string Interpreter::help() {
   std::string text;
   for (const Command& command : commands()) {
-    text += fmt::format("{:<60}{}\n", fmt::format("{} {}", command.name, command.usage),
+    text += fmt::format("{:<44}  {}\n", fmt::format("{} {}", command.name, command.usage),
                         command.summary);
   }
   return text +
@@ -103,7 +108,10 @@ std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
     const bool is_sql = absl::AsciiStrToLower(start.front()) == "sql";
     return dispatch(value_or_raise(is_sql ? split_words(line, 2) : split_words(line)));
   } catch (const Error& error) {
-    if (tx_) failure_ = error.what();
+    if (tx_) {
+      failure_ = error.what();
+      tx_->abort(error.what());
+    }
     tx_.reset();
     return Failure{error.kind(), error.what()};
   }
@@ -129,24 +137,18 @@ void Interpreter::check_not_failed() const {
              *failure_));
 }
 
-template <class Operation>
-Answer Interpreter::in_transaction(Operation operation) {
+Answer Interpreter::in_transaction(absl::FunctionRef<Answer(Transaction&)> operation,
+                                   Duration wait) {
   check_not_failed();
-  return tx_ ? operation(*tx_) : client_.atomically(operation, {.retries = 0});
+  const Duration timeout = std::min<Duration>(ScopeOptions{}.timeout + wait, limits::timeout);
+  return tx_ ? operation(*tx_) : client_.atomically(operation, {.timeout = timeout, .retries = 0});
 }
 
-template <class Operation>
-Answer Interpreter::on_store(const std::string& name, Operation operation) {
-  return in_transaction([&](Transaction& tx) { return operation(Store{client_, name}, tx); });
-}
-
-const sql::Database& Interpreter::database(const std::string& name) const {
-  const auto found = databases_.find(name);
-  if (found != databases_.end()) return found->second;
-  refuse(
-      "this shell has no database named {}; give both it and the server --postgres NAME=URL or "
-      "--mariadb NAME=URL",
-      text::quoted(name));
+Answer Interpreter::perform(absl::FunctionRef<void(Transaction&)> operation) {
+  return in_transaction([&](Transaction& tx) {
+    operation(tx);
+    return Answer{};
+  });
 }
 
 Answer Interpreter::begin(Arguments arguments) {
@@ -180,63 +182,8 @@ Answer Interpreter::commit(Arguments /*arguments*/) {
 Answer Interpreter::abort(Arguments /*arguments*/) {
   failed_to_begin_ = false;
   failure_.reset();
+  if (tx_) tx_->abort();
   tx_.reset();
-  return {};
-}
-
-Answer Interpreter::get(Arguments arguments) {
-  const bool for_update = arguments.size() > 2;
-  if (for_update && absl::AsciiStrToLower(arguments[2]) != "--for-update") {
-    refuse("get takes --for-update after the key, not {}", text::quoted(arguments[2]));
-  }
-  return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
-    return for_update ? store.get_for_update(tx, arguments[1]) : store.get(tx, arguments[1]);
-  });
-}
-
-Answer Interpreter::put(Arguments arguments) {
-  return on_store(arguments[0], [&](const Store& store, Transaction& tx) {
-    store.put(tx, arguments[1], arguments[2]);
-    return Answer{};
-  });
-}
-
-Answer Interpreter::remove(Arguments arguments) {
-  return on_store(arguments[0], [&](const Store& store, Transaction& tx) {
-    store.remove(tx, arguments[1]);
-    return Answer{};
-  });
-}
-
-Answer Interpreter::add(Arguments arguments) {
-  std::string_view number = arguments[2];
-  if (number.starts_with('+') && !number.starts_with("+-")) number.remove_prefix(1);
-  const auto amount = text::parse_integer<std::int64_t>(number);
-  if (!amount) refuse("add needs a 64-bit decimal integer, not {}", text::quoted(arguments[2]));
-  return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
-    return Store::Value{std::to_string(store.add(tx, arguments[1], *amount))};
-  });
-}
-
-Answer Interpreter::scan(Arguments arguments) {
-  return on_store(arguments[0], [&](const Store& store, Transaction& tx) -> Answer {
-    return store.scan(tx, arguments[1], arguments[2]);
-  });
-}
-
-Answer Interpreter::run_sql(Arguments arguments) {
-  return in_transaction(
-      [&](Transaction& tx) -> Answer { return database(arguments[0]).execute(tx, arguments[1]); });
-}
-
-Answer Interpreter::declare(Arguments arguments) {
-  check_not_failed();
-  const auto intent = parse_enum<sql::Intent>(arguments[1]);
-  if (!intent)
-    refuse("declare takes read or write after the database, not {}", text::quoted(arguments[1]));
-  if (!tx_) refuse("declare lasts until the transaction ends, so it needs begin first");
-  database(arguments[0])
-      .declare(*tx_, *intent, std::vector<std::string>{arguments.begin() + 2, arguments.end()});
   return {};
 }
 
@@ -248,45 +195,6 @@ Answer Interpreter::hold(Arguments arguments) {
   if (!tx_) refuse("hold lasts until the transaction ends, so it needs begin first");
   tx_->lock(arguments[0], *mode);
   return {};
-}
-
-Lease Interpreter::lease_in(Arguments arguments, const Options& given) const {
-  check_not_failed();
-  return {arguments[0], given.text("--owner").value_or(owner_)};
-}
-
-Answer Interpreter::lock(Arguments arguments) {
-  const Options given =
-      options_after_key("lock", arguments, {"--max-duration", "--attempts", "--delay", "--owner"});
-  LeaseOptions options;
-  options = {given.duration("--max-duration").value_or(options.max_duration),
-             given.number("--attempts").value_or(options.attempts),
-             given.duration("--delay").value_or(options.delay)};
-  const Lease wanted = lease_in(arguments, given);
-  const LockResult result = tx_ ? leases_.lock(*tx_, wanted.key, wanted.owner, options)
-                                : leases_.lock(wanted.key, wanted.owner, options);
-  if (!result) raise(not_granted(wanted.key, options));
-  return result.lease;
-}
-
-Answer Interpreter::renew(Arguments arguments) {
-  const Options given = options_after_key("renew", arguments, {"--max-duration", "--owner"});
-  return leases_.renew(lease_in(arguments, given),
-                       given.duration("--max-duration").value_or(LeaseOptions{}.max_duration));
-}
-
-Answer Interpreter::unlock(Arguments arguments) {
-  const Lease lease = lease_in(arguments, options_after_key("unlock", arguments, {"--owner"}));
-  tx_ ? leases_.unlock(*tx_, lease) : leases_.unlock(lease);
-  return {};
-}
-
-Answer Interpreter::require(Arguments arguments) {
-  const Lease lease = lease_in(arguments, options_after_key("require", arguments, {"--owner"}));
-  return in_transaction([&](Transaction& tx) {
-    leases_.require(tx, lease);
-    return Answer{};
-  });
 }
 
 Answer Interpreter::outcome(Arguments arguments) {

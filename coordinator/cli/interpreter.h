@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include <assent/conversations.h>
 #include <assent/leases.h>
 #include <assent/sql/database.h>
 #include <assent/store.h>
@@ -17,9 +18,11 @@ namespace assent::cli {
 class Options;
 
 /// What a command says when it succeeds.
-using Answer = std::variant<Nothing, Store::Value, Store::Rows, sql::Rows, Lease, Outcome>;
+using Answer =
+    std::variant<Nothing, Store::Value, Store::Rows, sql::Rows, Lease, Dialog, Batch, Outcome>;
 
-/// The shell's commands, and the transaction that is open between them.
+/// The shell's commands, and the transaction that is open between them. Each resource's commands
+/// are in a file of their own.
 class Interpreter {
  public:
   Interpreter(Client& client, const std::vector<sql::Source>& databases);
@@ -43,8 +46,9 @@ class Interpreter {
   Lease lease_in(Arguments arguments, const Options& given) const;
   const sql::Database& database(const std::string& name) const;
 
-  template <class Operation>
-  Answer in_transaction(Operation operation);
+  /// Outside `begin`, in one of its own, which has time for a `wait` too.
+  Answer in_transaction(absl::FunctionRef<Answer(Transaction&)> operation, Duration wait = {});
+  Answer perform(absl::FunctionRef<void(Transaction&)> operation);
   template <class Operation>
   Answer on_store(const std::string& name, Operation operation);
 
@@ -63,10 +67,20 @@ class Interpreter {
   Answer renew(Arguments arguments);
   Answer unlock(Arguments arguments);
   Answer require(Arguments arguments);
+  Answer queue(Arguments arguments);
+  Answer dialog(Arguments arguments);
+  Answer send(Arguments arguments);
+  Answer receive(Arguments arguments);
+  Answer next_group(Arguments arguments);
+  Answer end(Arguments arguments);
+  Answer move(Arguments arguments);
+  Answer timer(Arguments arguments);
+  Answer state(Arguments arguments);
   Answer outcome(Arguments arguments);
 
   Client& client_;
   std::map<std::string, sql::Database> databases_;
+  Conversations conversations_{client_};
   Leases leases_{client_};
   std::string owner_ = Leases::new_owner();
   std::optional<Transaction> tx_;

@@ -16,15 +16,13 @@ constexpr int lost_the_lease = 76;
 int list_leases(const ToolOptions& options) {
   Client client{options.coordinator, options.client};
   const std::vector<LeaseClaim> claims = Leases{client}.list();
-  fmt::print("{}\n", options.json ? as_json(claims) : as_text(claims));
-  return EXIT_SUCCESS;
+  return print(claims, options.json);
 }
 
 int break_lease(const ToolOptions& options, const LeaseFlags& flags) {
   Client client{options.coordinator, options.client};
   Leases{client}.break_open(flags.key, flags.reason);
-  fmt::print("{}\n", options.json ? as_json(Answer{}) : as_text(Answer{}));
-  return EXIT_SUCCESS;
+  return print(Answer{}, options.json);
 }
 
 int run_under_lease(const ToolOptions& options, const LeaseFlags& flags) {
@@ -41,12 +39,16 @@ int run_under_lease(const ToolOptions& options, const LeaseFlags& flags) {
 
   const Lease& lease = locked.lease;
   std::optional<int> status;
-  {
+  try {
     const Renewal renewal = leases.keep(lease, flags.options.max_duration);
     Child child{
         flags.command,
         {"ASSENT_LEASE_OWNER=" + lease.owner, fmt::format("ASSENT_LEASE_TOKEN={}", lease.token)}};
     status = child.wait_or_kill(renewal.lost());
+  } catch (const LeaseLost&) {
+    fmt::print(stderr, "assent: lost the lease {} before the command began\n",
+               text::quoted(lease.key));
+    return not_locked;
   }
   if (!status) {
     fmt::print(stderr, "assent: lost the lease {}, and killed the command\n",

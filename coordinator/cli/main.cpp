@@ -153,6 +153,32 @@ void add_lease(CLI::App& parent, Actions& actions, ToolOptions& options, LeaseFl
   add_tool(actions, force, options, [&] { return break_lease(options, flags); });
 }
 
+void add_queue(CLI::App& parent, Actions& actions, ToolOptions& options, QueueFlags& flags) {
+  CLI::App& app = *parent.add_subcommand("queue", "Look after queues")->require_subcommand(1);
+  add_tool(actions, *app.add_subcommand("list", "List queues, with their depths"), options,
+           [&] { return list_queues(options); });
+  const auto add = [&](const char* name, const char* help, const std::function<int()>& action) {
+    CLI::App* const command = app.add_subcommand(name, help);
+    command->add_option("queue", flags.queue)->type_name("QUEUE")->required();
+    add_tool(actions, *command, options, action);
+    return command;
+  };
+  add("create", "Make a queue", [&] { return create_queue(options, flags); });
+  add("parked", "List the groups that are parked, and why",
+      [&] { return list_parked(options, flags); });
+  CLI::App* const retry = add("retry", "Put a parked group back to work",
+                              [&] { return unpark(options, flags, Discard::nothing); });
+  CLI::App* const discard = add("discard", "The same, without its first message", [&] {
+    return unpark(options, flags, flags.all ? Discard::all_messages : Discard::first_message);
+  });
+  for (CLI::App* command : {retry, discard})
+    command->add_option("group", flags.group)->type_name("GROUP")->required();
+  discard->add_flag("--all", flags.all, "Without any of its messages");
+  add_duration(*add("expire", "Clean up half-ended dialogs that have no data left",
+                    [&] { return expire_half_ended(options, flags); }),
+               "--older-than", flags.older_than, "How long they must have been so");
+}
+
 int run(int argc, char** argv) {
   CLI::App app{"Assent commits one transaction across services, all or nothing, through crashes.",
                "assent"};
@@ -185,6 +211,8 @@ int run(int argc, char** argv) {
   add_tx(app, actions, options, tx_id);
   LeaseFlags lease_flags;
   add_lease(app, actions, options, lease_flags);
+  QueueFlags queue_flags;
+  add_queue(app, actions, options, queue_flags);
 
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App* command, const CLI::Error& error) {

@@ -43,12 +43,14 @@ std::optional<Duration> Options::duration(const std::string& name) const {
   return *parsed;
 }
 
-std::optional<int> Options::number(const std::string& name) const {
-  const std::optional<std::string> given = text(name);
-  if (!given) return std::nullopt;
-  const std::optional<int> parsed = assent::text::parse_integer<int>(*given);
-  if (!parsed) refuse("{} needs a whole number, not {}", name, assent::text::quoted(*given));
-  return parsed;
+Options Options::after(std::size_t count, std::string_view command,
+                       std::span<const std::string> arguments,
+                       std::initializer_list<std::string_view> names) {
+  Options given{command, arguments.subspan(count), names};
+  if (!given.words().empty())
+    refuse("{} takes only options after {}, and not {}; quote what has a space", command,
+           assent::text::quoted(arguments[count - 1]), assent::text::quoted(given.words().front()));
+  return given;
 }
 
 }  // namespace assent::cli

@@ -1,30 +1,14 @@
 #include "output.h"
 
-#include <absl/strings/escaping.h>
-#include <absl/strings/str_replace.h>
-#include <boost/describe/enum_to_string.hpp>
-#include <boost/json.hpp>
 #include <fmt/format.h>
 
 #include <assent/text.h>
 
+#include "json.h"
 #include "words.h"
 
 namespace assent::cli {
 namespace {
-
-namespace json = boost::json;
-
-template <class Enum>
-std::string name_of(Enum value) {
-  return absl::StrReplaceAll(boost::describe::enum_to_string(value, ""), {{"_", "-"}});
-}
-
-/// A JSON string cannot hold bytes that are not UTF-8.
-json::value from_bytes(const std::string& bytes) {
-  if (text::is_utf8(bytes)) return json::string{bytes};
-  return json::object{{"base64", absl::Base64Escape(bytes)}};
-}
 
 std::string count_of_rows(std::uint64_t count) {
   return fmt::format("({} {})", count, count == 1 ? "row" : "rows");
@@ -58,6 +42,38 @@ void add_table(const sql::Rows& rows, json::object& object) {
   object["affected"] = rows.affected();
 }
 
+std::string batch_as_text(const Batch& batch) {
+  if (!batch) return "(nothing is ready)";
+  std::string text = "group " + quote_word(batch.group);
+  for (const Message& message : batch.messages) {
+    text +=
+        fmt::format("\ndialog {}: {}", fmt::underlying(message.dialog),
+                    message.kind == MessageKind::data ? fmt::format("message {}", message.sequence)
+                                                      : name_of(message.kind));
+    if (message.kind == MessageKind::error) text += fmt::format(" {}", message.error_code);
+    if (!message.type.empty()) text += " of type " + quote_word(message.type);
+    if (message.kind == MessageKind::data || message.kind == MessageKind::error)
+      text += ": " + quote_word(message.body);
+  }
+  return text;
+}
+
+void add_batch(const Batch& batch, json::object& object) {
+  object["group"] = batch ? from_bytes(batch.group) : json::value{};
+  object["state"] = batch.state ? from_bytes(*batch.state) : json::value{};
+  json::array& list = object["messages"].emplace_array();
+  for (const Message& message : batch.messages) {
+    list.push_back(json::object{{"dialog", fmt::to_string(fmt::underlying(message.dialog))},
+                                {"group", from_bytes(message.group)},
+                                {"sender", message.sender},
+                                {"kind", name_of(message.kind)},
+                                {"sequence", message.sequence},
+                                {"type", from_bytes(message.type)},
+                                {"body", from_bytes(message.body)},
+                                {"error_code", message.error_code}});
+  }
+}
+
 }  // namespace
 
 std::string as_text(const Answer& answer) {
@@ -72,28 +88,16 @@ std::string as_text(const Answer& answer) {
   }
   if (const auto* lease = std::get_if<Lease>(&answer))
     return fmt::format("ok (token {})", lease->token);
+  if (const auto* dialog = std::get_if<Dialog>(&answer))
+    return fmt::format("dialog {} in group {}", fmt::underlying(dialog->id),
+                       quote_word(dialog->group));
+  if (const auto* batch = std::get_if<Batch>(&answer)) return batch_as_text(*batch);
   if (const auto* table = std::get_if<sql::Rows>(&answer)) return table_as_text(*table);
   return "ok";
 }
 
 std::string as_text(const Failure& failure) {
   return fmt::format("error ({}): {}", name_of(failure.kind), failure.message);
-}
-
-std::string as_text(const std::vector<TxSummary>& transactions) {
-  if (transactions.empty()) return "no unfinished transactions";
-  const auto line = [](const auto&... cells) {
-    return fmt::format(fmt::runtime("{:<34} {:<11} {:<12} {:<24} {}"), cells...);
-  };
-  const auto names = [](const std::vector<std::string>& list) {
-    return list.empty() ? "-" : fmt::format("{}", fmt::join(list, ","));
-  };
-  std::string text = line("ID", "STATE", "AGE", "PARTICIPANTS", "WAITING FOR");
-  for (const TxSummary& tx : transactions) {
-    text += '\n' + line(to_string(tx.tx), name_of(tx.phase), text::duration(tx.age),
-                        names(tx.participants), names(tx.waiting_for));
-  }
-  return text;
 }
 
 std::string as_json(const Result<Answer>& answer) {
@@ -108,6 +112,11 @@ std::string as_json(const Result<Answer>& answer) {
   } else if (const auto* lease = std::get_if<Lease>(&*answer)) {
     object["token"] = lease->token;
     object["owner"] = from_bytes(lease->owner);
+  } else if (const auto* dialog = std::get_if<Dialog>(&*answer)) {
+    object["dialog"] = fmt::to_string(fmt::underlying(dialog->id));
+    object["group"] = from_bytes(dialog->group);
+  } else if (const auto* batch = std::get_if<Batch>(&*answer)) {
+    add_batch(*batch, object);
   } else if (const auto* table = std::get_if<sql::Rows>(&*answer)) {
     add_table(*table, object);
   } else if (const auto* rows = std::get_if<Store::Rows>(&*answer)) {
@@ -118,51 +127,12 @@ std::string as_json(const Result<Answer>& answer) {
   return json::serialize(object);
 }
 
-std::string as_json(const std::vector<TxSummary>& transactions) {
-  json::array list;
-  for (const TxSummary& tx : transactions) {
-    list.push_back(json::object{{"id", to_string(tx.tx)},
-                                {"state", name_of(tx.phase)},
-                                {"age_ms", tx.age.count()},
-                                {"participants", json::value_from(tx.participants)},
-                                {"waiting_for", json::value_from(tx.waiting_for)}});
-  }
-  return json::serialize(list);
-}
-
-std::string as_text(const std::vector<LeaseClaim>& claims) {
-  if (claims.empty()) return "no leases";
-  const auto line = [](const auto&... cells) {
-    return fmt::format(fmt::runtime("{:<24} {:<24} {:<8} {:<10} {}"), cells...);
-  };
-  std::string text = line("KEY", "OWNER", "ROLE", "TOKEN", "TIME LEFT");
-  for (const LeaseClaim& claim : claims) {
-    const bool holds = claim.state == LockState::finished;
-    text += '\n' + line(quote_word(claim.key), quote_word(claim.owner), holds ? "holder" : "waiter",
-                        holds ? std::to_string(claim.token) : "-", text::duration(claim.time_left));
-  }
-  return text;
-}
-
-std::string as_json(const std::vector<LeaseClaim>& claims) {
-  json::array list;
-  for (const LeaseClaim& claim : claims) {
-    list.push_back(
-        json::object{{"key", from_bytes(claim.key)},
-                     {"owner", from_bytes(claim.owner)},
-                     {"state", name_of(claim.state)},
-                     {"token", claim.token == 0 ? json::value{} : json::value(claim.token)},
-                     {"time_left_ms", claim.time_left.count()}});
-  }
-  return json::serialize(list);
-}
-
 Failure not_granted(std::string_view key, const LeaseOptions& options) {
   const std::string tries = options.attempts == 1
                                 ? ""
                                 : fmt::format(" after {} attempts, {} apart", options.attempts,
                                               text::duration(options.delay));
-  return fail(ErrorKind::timeout, "someone else holds the lease {}{}; see: assent lease list",
+  return fail(ErrorKind::timeout, "the lease {} is not free{}; see: assent lease list",
               text::quoted(key), tries);
 }
 

@@ -18,6 +18,19 @@ std::string as_json(const std::vector<TxSummary>& transactions);
 std::string as_text(const std::vector<LeaseClaim>& claims);
 std::string as_json(const std::vector<LeaseClaim>& claims);
 
+std::string as_text(const std::vector<QueueSummary>& queues);
+std::string as_json(const std::vector<QueueSummary>& queues);
+
+std::string as_text(const std::vector<ParkedGroup>& groups);
+std::string as_json(const std::vector<ParkedGroup>& groups);
+
+/// A tool's last word. Returns its exit code.
+template <class T>
+int print(const T& answer, bool as_one_json_line) {
+  fmt::print("{}\n", as_one_json_line ? as_json(answer) : as_text(answer));
+  return EXIT_SUCCESS;
+}
+
 /// For a request for a lease that has run out of attempts.
 Failure not_granted(std::string_view key, const LeaseOptions& options);
 

@@ -8,16 +8,14 @@ namespace assent::cli {
 int list_transactions(const ToolOptions& options) {
   const std::vector<TxSummary> transactions =
       Client{options.coordinator, options.client}.transactions();
-  fmt::print("{}\n", options.json ? as_json(transactions) : as_text(transactions));
-  return EXIT_SUCCESS;
+  return print(transactions, options.json);
 }
 
 int forget_transaction(const ToolOptions& options, const std::string& id) {
   const std::optional<TxId> tx = TxId::parse(id);
   if (!tx) raise(fail(ErrorKind::invalid, "{} is not a transaction id", text::quoted(id)));
   Client{options.coordinator, options.client}.forget(*tx);
-  fmt::print("{}\n", options.json ? as_json(Answer{}) : as_text(Answer{}));
-  return EXIT_SUCCESS;
+  return print(Answer{}, options.json);
 }
 
 }  // namespace assent::cli

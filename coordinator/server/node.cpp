@@ -20,6 +20,7 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
               with_named_locks(settings.stores),
               {store::Table::Logging::coordinators_log, settings.coordinator.max_open}},
       leases_{loop, log(), *server_, settings.coordinator.max_open},
+      conversations_{loop, log(), *server_, settings.coordinator.max_open},
       databases_{loop, coordinator_, *server_, settings.databases, settings.replaced},
       site_{loop, *server_, hosts()} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {
@@ -76,6 +77,7 @@ std::optional<io::Address> Node::address() const {
 std::vector<host::Host*> Node::hosts() {
   std::vector<host::Host*> all = stores_.hosts();
   all.push_back(&leases_.host());
+  all.push_back(&conversations_.host());
   return all;
 }
 

@@ -127,6 +127,7 @@ void Attempt::on_verdict(Result<rpc::Verdict> verdict) {
   if (verdict->outcome == Outcome::pending) return resolve(verdict->cause.value_or(Failure{}));
   if (verdict->outcome == Outcome::aborted)
     verdict->cause = true_cause(verdict->cause.value_or(Failure{}));
+  if (verdict->outcome == Outcome::aborted) assign_blame(*verdict->cause, Blame::by_kind);
   if (verdict->outcome != Outcome::committed || (unapplied_ == 0 && !has_lost_a_branch_))
     return conclude(std::move(*verdict));
 

@@ -94,11 +94,22 @@ void Attempt::at_branch(LocalResource& resource, Access access, Callback<host::B
   });
 }
 
-void Attempt::abort(const Failure& why) {
+void Attempt::on_own_failure(std::string name, absl::AnyInvocable<void(const Failure&)> hook) {
+  failure_hooks_[std::move(name)] = std::move(hook);
+}
+
+void Attempt::assign_blame(const Failure& why, Blame blame) {
+  const bool is_own_kind = why.kind == ErrorKind::invalid || why.kind == ErrorKind::lease_lost;
+  if (blame == Blame::others || (blame == Blame::by_kind && !is_own_kind)) return;
+  for (auto& [name, hook] : std::exchange(failure_hooks_, {})) hook(why);
+}
+
+void Attempt::abort(const Failure& why, Blame blame) {
   if (stage_ != Stage::working && stage_ != Stage::preparing) return;
   const std::shared_ptr<Attempt> self = shared_from_this();
 
   const Failure cause = true_cause(why);
+  assign_blame(cause, blame);
   // The coordinator may know nothing of it yet, and then refuses those who come to join too late.
   agent_.coordinator().call(
       rpc::Abort{terms_.id, {}, Failure{cause.kind, text::printable(cause.message)}},
@@ -180,7 +191,8 @@ void Attempt::finish(const Errand& errand) {
 
 void Attempt::on_deadline() {
   if (stage_ == Stage::applying) return confirm();
-  abort(timed_out());
+  const bool is_waiting = stage_ != Stage::working || !errands_.empty() || local_calls_ > 0;
+  abort(timed_out(), is_waiting ? Blame::others : Blame::own);
 }
 
 /// Whoever noticed first, a transaction that fails after its deadline has timed out.

@@ -58,8 +58,7 @@ Awaitable<Outcome> Client::async_outcome(TxId id) {
 }
 
 std::vector<TxSummary> Client::transactions() {
-  return client::read_pages<rpc::ListTransactions>(
-      agent(), [](const TxSummary& last) { return rpc::ListTransactions{last.tx}; });
+  return client::read_pages(agent(), rpc::ListTransactions{}, &TxSummary::tx);
 }
 
 void Client::forget(const TxId& id) {

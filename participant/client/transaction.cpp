@@ -41,7 +41,7 @@ void TransactionBase::after_commit(Task action) {
 void TransactionBase::abort(std::string_view reason) noexcept {
   if (!attempt_ || is_committing_) return;
   loop().post([attempt = std::move(attempt_), reason = std::string{reason}] {
-    attempt->abort({ErrorKind::aborted, reason});
+    attempt->abort({ErrorKind::aborted, reason}, client::Attempt::Blame::own);
   });
   end(Outcome::aborted);
 }
@@ -219,7 +219,9 @@ Awaitable<> AsyncTransaction::run_commit() {
 Task TransactionBase::canceller() const {
   return [this] {
     if (!attempt_) return;
-    loop().post([attempt = attempt_] { attempt->abort({ErrorKind::invalid, "it was cancelled"}); });
+    loop().post([attempt = attempt_] {
+      attempt->abort({ErrorKind::invalid, "it was cancelled"}, client::Attempt::Blame::others);
+    });
   };
 }
 

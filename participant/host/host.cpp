@@ -13,7 +13,7 @@ Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_o
       max_open_{max_open},
       last_branch_{static_cast<std::int64_t>(loop.random() >> 12U)},  // Exact in JavaScript too.
       instance_{last_branch_},
-      locks_{name_},
+      locks_{name_, traits_.escalation},
       lock_deadline_{loop, [this] {
                        locks_.expire(loop_.now());
                        watch_lock_deadlines();
@@ -63,6 +63,13 @@ LockTerms Host::lock_terms(const rpc::Work& work, Hold hold) const {
 void Host::abandon(const TxId& tx, const Failure& why) {
   const Branch* const branch = find(tx);
   if (branch == nullptr || branch->state == State::working) abort(tx, why);
+}
+
+void Host::abandon_orphans(SessionId closed) {
+  for (const TxId& tx : working([&](const Branch& branch) { return branch.tether == closed; })) {
+    if (Branch* const branch = find(tx)) branch->is_orphaned = true;
+    abandon(tx, fail(ErrorKind::unavailable, "its owner's connection to \"{}\" closed", name_));
+  }
 }
 
 std::vector<TxId> Host::working(absl::FunctionRef<bool(const Branch&)> matches) const {

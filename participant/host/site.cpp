@@ -12,12 +12,7 @@ Site::Site(io::Loop& loop, rpc::Server& server, std::vector<Host*> hosts)
       (*host)->abandon(call.tx, {ErrorKind::aborted, "a party to it gave up"});
   });
   server.on_close([this](SessionId session) {
-    for (Host* host : hosts_) {
-      for (const TxId& tx :
-           host->working([&](const Branch& branch) { return branch.tether == session; }))
-        host->abandon(tx, fail(ErrorKind::unavailable, "its owner's connection to \"{}\" closed",
-                               host->name()));
-    }
+    for (Host* host : hosts_) host->abandon_orphans(session);
   });
 }
 

@@ -88,8 +88,7 @@ Awaitable<Renewal> Leases::async_keep(const Lease& lease, Duration max_duration)
 }
 
 std::vector<LeaseClaim> Leases::list() const {
-  return client::read_pages<rpc::ListLeases>(
-      agent(), [](const LeaseClaim& last) { return rpc::ListLeases{last.key}; });
+  return client::read_pages(agent(), rpc::ListLeases{}, &LeaseClaim::key);
 }
 
 void Leases::break_open(std::string_view key, std::string_view reason) const {

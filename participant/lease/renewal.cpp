@@ -17,12 +17,17 @@ class Renewal::Renewer : public std::enable_shared_from_this<Renewer> {
         expiry_{agent.loop(), [this] { lose(); }} {}
 
   /// These two are for any thread. After a pause, the clock knows before the loop does.
-  bool is_lost() const { return agent_.loop().now() >= valid_until_.load(); }
+  bool is_lost() {
+    if (agent_.loop().now() >= valid_until_.load()) is_lost_ = true;
+    return is_lost_;
+  }
   std::stop_token lost() const { return lost_.get_token(); }
 
   void schedule() {
     expiry_.at(lease_.valid_until);
-    next_.at(lease_.valid_until - 2 * max_duration_ / 3);
+    // An earlier grant may have left it far longer than that, and it can still be broken.
+    next_.at(std::min(lease_.valid_until - 2 * max_duration_ / 3,
+                      agent_.loop().now() + max_duration_ / 3));
   }
 
   void stop() {
@@ -33,6 +38,7 @@ class Renewal::Renewer : public std::enable_shared_from_this<Renewer> {
 
  private:
   void renew() {
+    if (is_lost()) return lose();
     lease::renew(agent_, lease_, max_duration_, lease_.valid_until,
                  [self = shared_from_this()](const Result<Lease>& renewed) {
                    if (self->is_stopped_) return;
@@ -45,7 +51,7 @@ class Renewal::Renewer : public std::enable_shared_from_this<Renewer> {
 
   void lose() {
     stop();
-    valid_until_ = Instant{};
+    is_lost_ = true;
     agent_.run_in_background([lost = lost_]() mutable { lost.request_stop(); });
   }
 
@@ -53,6 +59,7 @@ class Renewal::Renewer : public std::enable_shared_from_this<Renewer> {
   Lease lease_;
   Duration max_duration_;
   std::atomic<Instant> valid_until_;
+  std::atomic<bool> is_lost_ = false;
   std::stop_source lost_;
   bool is_stopped_ = false;
   io::Timer next_;

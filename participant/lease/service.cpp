@@ -91,7 +91,10 @@ void Service::break_open(const rpc::BreakLease& call, Callback<> done) {
   const std::optional<Tenure> broken = table_.break_open(call.key);
   if (!broken)
     return when_durable(
-        Result<>{fail(ErrorKind::invalid, "no one holds the lease {}", text::quoted(call.key))},
+        Result<>{fail(ErrorKind::invalid, "no one holds the lease {}{}", text::quoted(call.key),
+                      table_.is_pinned(call.key)
+                          ? ", but a commit that required it is unfinished; see: assent tx list"
+                          : "")},
         std::move(done));
   logging::warn("an operator broke the lease {} of {}, with token {}: {}",
                 text::quoted(broken->key), text::quoted(broken->owner), broken->token,

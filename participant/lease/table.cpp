@@ -8,20 +8,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view counters_key = "k";
+constexpr std::string_view token_key = "k";
 constexpr char row_prefix = 'l';
-/// The most that a restart adds to a lease, beyond the time that the server was down.
-constexpr auto clock_interval = 5s;
 /// A caller may hear "committed" just before its unlock is applied, and try once for the key.
 constexpr auto longest_commit = 100ms;
 constexpr std::size_t claims_per_page = 2000;
 constexpr std::size_t waiters_listed = 1000;
-
-struct Counters {
-  std::int64_t last_token = 0;
-  std::chrono::microseconds clock{};
-};
-BOOST_DESCRIBE_STRUCT(Counters, (), (last_token, clock))
 
 std::size_t cost_of(std::string_view key, std::string_view owner) {
   constexpr std::size_t overhead = 400;
@@ -79,22 +71,19 @@ Table::Entry::Entry(Table& table, const std::string& key)
     : expiry{table.loop_, [&table, key] { table.end_tenure(std::string{key}); }} {}
 
 Table::Table(io::Loop& loop, wal::Log& log)
-    : loop_{loop}, log_{log}, started_{loop.now()}, save_clock_{loop, [this] { save_counters(); }} {
-  if (const auto stored = log_.get(counters_key)) {
-    const auto counters = wal::read_stored<Counters>(*stored);
-    last_token_ = counters.last_token;
-    clock_at_start_ = counters.clock;
-  }
+    : loop_{loop},
+      log_{log},
+      clock_{loop, log, "kc", [this] { return !entries_.empty(); }},
+      last_token_{wal::read_number(log.get(token_key))} {
   log_.scan(std::string{row_prefix}, std::string{row_prefix + 1},
             [&](std::string_view row, std::string_view value) {
               const std::string key{row.substr(1)};
               Entry& entry = entries_.try_emplace(key, *this, key).first->second;
               const Holding& holding = entry.holding.emplace(wal::read_stored<Holding>(value));
-              entry.expiry.at(instant_of(holding.expires));
+              entry.expiry.at(clock_.instant_of(holding.expires));
               bytes_ += cost_of(key, holding.owner);
               return true;
             });
-  if (!entries_.empty()) save_clock_.after(clock_interval);
 }
 
 void Table::drop_unbacked() {
@@ -108,7 +97,7 @@ void Table::drop_unbacked() {
 Result<Table::Grant> Table::check(const Tenure& tenure) {
   const Entry* const entry = held(tenure);
   if (entry == nullptr) return lost(tenure);
-  return Grant{entry->holding->token, instant_of(entry->holding->expires)};
+  return Grant{entry->holding->token, clock_.instant_of(entry->holding->expires)};
 }
 
 Result<Table::Grant> Table::renew(const Tenure& tenure, Duration duration) {
@@ -156,9 +145,12 @@ std::vector<LeaseClaim> Table::list(const std::string& after) {
   for (auto place = entries_.upper_bound(after);
        place != entries_.end() && claims.size() < claims_per_page; ++place) {
     const auto& [key, entry] = *place;
-    if (const auto& holding = entry.holding)
+    if (const auto& holding = entry.holding) {
       claims.push_back({key, holding->owner, LockState::finished, holding->token,
-                        until(instant_of(holding->expires))});
+                        until(clock_.instant_of(holding->expires))});
+    } else if (entry.pinned) {
+      claims.push_back({key, entry.pinned->owner, LockState::finished, entry.pinned->token});
+    }
     const std::size_t most = claims.size() + waiters_listed;
     for (auto waiter = entry.line.begin(); waiter != entry.line.end() && claims.size() < most;
          ++waiter)
@@ -184,27 +176,30 @@ void Table::confirm(const Tenure& tenure) {
     save(tenure.key, *entry);
 }
 
-void Table::pin(const std::string& key, Pin pin) {
-  Entry& entry = entries_.try_emplace(key, *this, key).first->second;
+void Table::pin(const Tenure& tenure, Pin pin) {
+  Entry& entry = entries_.try_emplace(tenure.key, *this, tenure.key).first->second;
+  entry.pinned = std::make_unique<Tenure>(tenure);
   ++entry.pins;
   if (pin == Pin::unlocking) ++entry.unlocking_pins;
 }
 
 void Table::unpin(const std::string& key, Pin pin) {
   Entry& entry = entries_.at(key);
-  --entry.pins;
+  if (--entry.pins == 0) entry.pinned.reset();
   if (pin == Pin::unlocking) --entry.unlocking_pins;
   serve(key);
 }
 
-Table::Clock Table::clock() const {
-  return clock_at_start_ + std::chrono::floor<Clock>(loop_.now() - started_);
+bool Table::is_pinned(const std::string& key) const {
+  const auto place = entries_.find(key);
+  return place != entries_.end() && place->second.pins > 0;
 }
 
 /// After a pause, requests are read before timers run.
 Table::Place Table::find(const std::string& key) {
   const auto place = entries_.find(key);
-  if (place == entries_.end() || !place->second.holding || clock() < place->second.holding->expires)
+  if (place == entries_.end() || !place->second.holding ||
+      clock_.now() < place->second.holding->expires)
     return place;
   end_tenure(key);
   return entries_.find(key);
@@ -269,20 +264,16 @@ Table::Grant Table::grant(Entry& entry, const Request& request) {
 Table::Grant Table::extend(const std::string& key, Entry& entry, Duration duration) {
   Holding& holding = entry.holding.value();
   holding.expires =
-      std::max(holding.expires, clock() + std::chrono::ceil<Clock>(duration) + Clock{1});
-  entry.expiry.at(instant_of(holding.expires));
+      std::max(holding.expires, clock_.now() + std::chrono::ceil<Time>(duration) + Time{1});
+  entry.expiry.at(clock_.instant_of(holding.expires));
   save(key, entry);
-  return {holding.token, instant_of(holding.expires)};
+  return {holding.token, clock_.instant_of(holding.expires)};
 }
 
 void Table::save(const std::string& key, const Entry& entry) {
   log_.put(row_prefix + key, rpc::encode(entry.holding.value()));
-  save_counters();
-}
-
-void Table::save_counters() {
-  log_.put(std::string{counters_key}, rpc::encode(Counters{last_token_, clock()}));
-  if (!entries_.empty() && !save_clock_.is_set()) save_clock_.after(clock_interval);
+  log_.put(std::string{token_key}, wal::stored_number(last_token_));
+  clock_.save();
 }
 
 void Table::end_tenure(const std::string& key) {

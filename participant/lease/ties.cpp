@@ -58,7 +58,7 @@ void Ties::recover(host::Host& host) {
     draft.record = stored.id;
     for (const Tie& tie : record.ties) {
       draft.ties.emplace(tie.tenure.token, tie);
-      table_.pin(tie.tenure.key, tie.pin());
+      table_.pin(tie.tenure, tie.pin());
       if (tie.locks) table_.back(tie.tenure);
     }
   }
@@ -78,7 +78,7 @@ void Ties::prepare(Branch& branch) {
       return host_->on_vote(branch, held.failure());
     record.ties.push_back(tie);
   }
-  for (const Tie& tie : record.ties) table_.pin(tie.tenure.key, tie.pin());
+  for (const Tie& tie : record.ties) table_.pin(tie.tenure, tie.pin());
   draft.record = log_.append(topic, rpc::encode(record));
   host_->on_vote(branch, Vote::yes);
 }

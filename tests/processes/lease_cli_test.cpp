@@ -62,7 +62,7 @@ TEST_F(LeaseCommands, MistakesAreNamed) {
                                       {"lock job --attempts 0", "attempts must be 1"},
                                       {"lock job --attempts many", "needs a whole number"},
                                       {"lock job --wait 1s", "lock takes --max-duration"},
-                                      {"lock job other", "takes one key"},
+                                      {"lock job other", "takes only options after"},
                                       {"lock job --delay", "needs a value"}}) {
     EXPECT_THAT(say(ann, line), AllOf(HasSubstr(R"("error":"invalid")"), HasSubstr(message)));
   }
@@ -114,6 +114,30 @@ TEST_F(LeaseCommands, LosingTheLeaseKillsTheCommandAndWhatItStarted) {
   leases.break_open("job", "");
   EXPECT_EQ(run.wait(), 76);
   EXPECT_EQ(run.read_line(), std::nullopt);
+}
+
+TEST_F(LeaseCommands, ALossIsNoticedSoonEvenIfTheOwnerHadALongerGrant) {
+  say(ann, "lock job --owner ann --max-duration 1h");
+  local::Process run{tool({"lease", "run", "job", "--owner", "ann", "--max-duration", "600ms"},
+                          {"sh", "-c", "echo ready; exec sleep 600"}),
+                     scratch / "log"};
+  run.read_line();
+  leases.break_open("job", "");
+  EXPECT_EQ(run.wait(), 76);
+}
+
+TEST_F(LeaseCommands, WhatACommandStartedDoesNotOutliveAKilledTool) {
+  local::Process run{tool({"lease", "run", "job"}, {"sh", "-c", "sleep 600 & echo ready; wait"})};
+  run.read_line();
+  run.signal(SIGKILL);
+  EXPECT_EQ(run.read_line(), std::nullopt);
+}
+
+TEST_F(LeaseCommands, ACommandsPathIsOnlyAPath) {
+  std::filesystem::create_symlink("/bin/sh", scratch / "date=today");
+  local::Process run{tool({"lease", "run", "job"}, {scratch / "date=today", "-c", "echo ran"})};
+  EXPECT_EQ(run.read_line(), "ran");
+  EXPECT_EQ(run.wait(), 0);
 }
 
 }  // namespace

@@ -27,7 +27,9 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
                                            {Plant::stuck_commit, Promise::liveness},
                                            {Plant::overstayed_lease, Promise::exclusion},
                                            {Plant::unfenced_write, Promise::exclusion},
-                                           {Plant::unsynced_grant, Promise::token_order}};
+                                           {Plant::unsynced_grant, Promise::token_order},
+                                           {Plant::skipped_message, Promise::order},
+                                           {Plant::unsynced_message, Promise::exclusion}};
   ASSERT_EQ(meant_for.size() + 1,
             boost::mp11::mp_size<boost::describe::describe_enumerators<Plant>>::value);
   for (const auto& [plant, promise] : meant_for) {
@@ -43,10 +45,10 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
 }
 
 TEST(Chaos, EveryFaultAndRarePathIsReached) {
-  constexpr std::size_t kinds = 32;
+  constexpr std::size_t kinds = 34;
   Tally reached;
   for (std::uint64_t seed = 1; seed <= 300 && reached.size() < kinds; ++seed) {
-    for (const Workload workload : {Workload::append, Workload::lease})
+    for (const Workload workload : {Workload::append, Workload::lease, Workload::conversation})
       reached.merge(run_trial(seed, workload).tally);
   }
   EXPECT_EQ(reached.size(), kinds) << testing::PrintToString(reached);
@@ -55,12 +57,12 @@ TEST(Chaos, EveryFaultAndRarePathIsReached) {
 TEST(Chaos, ASeedReplaysExactly) {
   const auto trace_of = [](std::uint64_t seed) {
     std::string trace;
-    run_trial(seed, seed % 2 == 0 ? Workload::lease : Workload::append, Plant::none,
+    run_trial(seed, static_cast<Workload>(seed % 3), Plant::none,
               [&](const std::string& line) { trace += line + '\n'; });
     return trace;
   };
   for (std::uint64_t seed = 1; seed <= 5; ++seed) EXPECT_EQ(trace_of(seed), trace_of(seed));
-  EXPECT_NE(trace_of(1), trace_of(3));
+  EXPECT_NE(trace_of(1), trace_of(4));
 }
 
 /// Each of two attempts reads the list that the other then appends to.
@@ -87,6 +89,18 @@ TEST(Chaos, TheCheckerForbidsWhatEachLevelDoes) {
   dirty.attempts[0].reads = {{"y", {1}}};
   dirty.attempts[1].reads = {{"x", {0}}};
   EXPECT_THAT(broken(judge(dirty)), ElementsAre(Promise::isolation));
+}
+
+TEST(Chaos, TheCheckerCountsEachMessage) {
+  const auto judged = [](const std::vector<std::int64_t>& received) {
+    check::History history{.attempts = {{.told = Outcome::committed}},
+                           .turns = {{0, 2, false, 0, {1, 2}}, {0, 2, true, 0, received}}};
+    return broken(judge(history));
+  };
+  EXPECT_THAT(judged({1, 2}), IsEmpty());
+  EXPECT_THAT(judged({1}), ElementsAre(Promise::delivery));
+  EXPECT_THAT(judged({2, 1}), ElementsAre(Promise::order));
+  EXPECT_THAT(judged({1, 2, 2}), ElementsAre(Promise::once, Promise::order));
 }
 
 TEST(Chaos, TheCheckerForbidsStaleReadsAtEveryLevel) {

@@ -221,6 +221,15 @@ TEST_F(Leasing, ARestartNeverShortensALeaseNorKeepsItForEver) {
   EXPECT_THAT(sim.world().now() - held.valid_until, AllOf(testing::Ge(0s), testing::Le(4 * 5s)));
 }
 
+TEST_F(Leasing, ALeaseEndsThoughTheServerKeepsRestarting) {
+  try_once("ann", 3s);
+  for (int restarts = 0; restarts < 4; ++restarts) {
+    sim.run_for(2s);
+    restart();
+  }
+  EXPECT_TRUE(try_once("bob"));
+}
+
 TEST_F(Leasing, AWaiterWhoseProcessDiesLeavesTheLine) {
   try_once("ann");
   ask_for("bob", {}, "other");
@@ -250,6 +259,7 @@ TEST_F(Leasing, AKeyPassesOnOnlyOnceACommitUnderItIsApplied) {
   restart();
   sim.run_for(3s);
   EXPECT_FALSE(*next.result);
+  EXPECT_THAT(line(), ElementsAre("ann", "bob"));
 
   notebook.commits_to_refuse = 0;
   EXPECT_TRUE(*sim.await(next.result));

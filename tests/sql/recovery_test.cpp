@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include <assent/conversations.h>
+
 #include "databases.h"
 
 namespace assent {
@@ -262,6 +264,31 @@ TEST_P(SqlRecovery, AfterARestartTheDatabaseSaysWhatCommittedInOnePhaseAndStopsT
   EXPECT_TRUE(eventually([&] { return left_bank.marks() == 0; }));
   restart_server();
   EXPECT_EQ(new_client().outcome(landed.id()), Outcome::committed);
+}
+
+TEST_P(SqlRecovery, AMessageIsNotReceivedBeforeADatabaseThatCommitsLateHasItsRow) {
+  const Conversations talk{client};
+  talk.create_queue("news");
+  Transaction tx = client.begin();
+  left.add(tx, -10);
+  talk.send(tx, talk.begin_dialog(tx, "news", "news").id, "alice has paid");
+  tx.enlist("gate");
+  told = meanwhile([&] { tx.commit(); });
+  ASSERT_TRUE(eventually([&] {
+    return !listed().empty() && listed().at(0).waiting_for == std::vector<std::string>{"gate"};
+  }));
+  left_bank.server().crash();
+  gate->open();
+
+  const auto receive = [&](Duration wait) {
+    return client.atomically(
+        [&](Transaction& own) { return talk.receive(own, "news", {.wait = wait}); });
+  };
+  EXPECT_FALSE(receive(500ms));
+  left_bank.server().start();
+  EXPECT_TRUE(receive(50s));
+  EXPECT_EQ(left_bank.balance(), 90);
+  told.get();
 }
 
 TEST_P(SqlRecovery, ABranchThatChangedItsRoleIsStillFinished) {

@@ -7,6 +7,7 @@
 
 #include <assent/local/process.h>
 #include <assent/rpc/codec.h>
+#include <assent/rpc/conversation_messages.h>
 #include <assent/rpc/lease_messages.h>
 
 #include "support/matchers.h"
@@ -99,7 +100,9 @@ TEST(Idl, DescribesExactlyTheCallsThatTheCodeMakes) {
                            Locate, Commit, Abort, AskOutcome, Join, Enlist, Leave, Attach, Poll,
                            SendReports, ListTransactions, Forget, CheckDatabase, ReportActivity,
                            LockLease, WithdrawLease, RenewLease, UnlockLease, RequireLease,
-                           BreakLease, ListLeases>;
+                           BreakLease, ListLeases, CreateQueue, BeginDialog, Send, Receive,
+                           NextGroup, EndDialog, MoveDialog, SetTimer, GetState, SetState,
+                           NoteFailure, ListQueues, ListParked, Unpark, ListHalfEnded>;
   mp_for_each<Calls>([&]<class Call>(const Call&) {
     using Reply = typename Call::Reply;
     const std::string thrown =
@@ -121,11 +124,12 @@ TEST(Idl, NumbersEnumsAsTheCodeDoes) {
   }
   std::vector<std::string> in_code;
   mp_for_each<boost::mp11::mp_list<ErrorKind, Isolation, LockMode, Role, Outcome, Action, Answer,
-                                   Phase, LockState>>([&]<class Enum>(Enum) {
-    mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
-      in_code.push_back(fmt::format("{}={}", member.name, static_cast<int>(member.value)));
-    });
-  });
+                                   Phase, LockState, MessageKind, Farewell, Discard>>(
+      [&]<class Enum>(Enum) {
+        mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
+          in_code.push_back(fmt::format("{}={}", member.name, static_cast<int>(member.value)));
+        });
+      });
   EXPECT_EQ(in_idl, in_code);
 }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 
 /// The bounds that docs/limits.md states. Past one, a request is refused.
 namespace assent::limits {
@@ -35,5 +36,16 @@ inline constexpr std::size_t owner_bytes = 256;
 inline constexpr std::chrono::days lease_time{366};
 /// All leases and their waiters.
 inline constexpr std::size_t lease_bytes = 512 * mib;
+
+/// A group's id, and a message's type.
+inline constexpr std::size_t group_bytes = 250;
+inline constexpr int priority = 10;
+/// A dialog's lifetime or timer, and a wait to receive.
+inline constexpr std::chrono::days dialog_time{3660};
+/// After this many, a group is parked.
+inline constexpr int failures_in_a_row = 5;
+/// For one queue, unless it is given others.
+inline constexpr std::int64_t queued_messages = 10'000'000;
+inline constexpr std::int64_t queued_bytes = std::int64_t{16} * 1024 * mib;
 
 }  // namespace assent::limits

@@ -65,6 +65,17 @@ struct FencedCommit {
   Instant asked;
 };
 
+/// What one attempt did at one end of a dialog.
+struct Turn {
+  Number attempt = 0;
+  /// The dialog, by its initiator's end.
+  std::int64_t stream = 0;
+  bool receives = false;
+  /// The last number before its own, by its group's state.
+  std::int64_t state = 0;
+  std::vector<std::int64_t> numbers;
+};
+
 struct History {
   Isolation level = Isolation::serializable;
   std::deque<Attempt> attempts;
@@ -73,6 +84,7 @@ struct History {
   std::vector<std::string> leftovers;
   std::deque<Holding> holdings;
   std::vector<FencedCommit> fenced_commits;
+  std::vector<Turn> turns;
 };
 
 enum class Promise : std::uint8_t {
@@ -82,10 +94,12 @@ enum class Promise : std::uint8_t {
   isolation,
   liveness,
   exclusion,
-  token_order
+  token_order,
+  delivery,
+  order
 };
 BOOST_DESCRIBE_ENUM(Promise, agreement, stability, once, isolation, liveness, exclusion,
-                    token_order)
+                    token_order, delivery, order)
 
 struct Violation {
   Promise promise = Promise::agreement;

@@ -37,16 +37,22 @@ enum class Plant : std::uint8_t {
   unfenced_write,
   /// The coordinator's disk lies about a lease.
   unsynced_grant,
+  /// A receiver drops a message.
+  skipped_message,
+  /// The coordinator's disk lies about a queue.
+  unsynced_message,
 };
 BOOST_DESCRIBE_ENUM(Plant, none, unsynced_decision, unsynced_prepare, early_unlock, no_range_locks,
                     dropped_commit, false_abort, blind_retry, double_add, stuck_commit,
-                    overstayed_lease, unfenced_write, unsynced_grant)
+                    overstayed_lease, unfenced_write, unsynced_grant, skipped_message,
+                    unsynced_message)
 
-enum class Workload : std::uint8_t { append, lease };
-BOOST_DESCRIBE_ENUM(Workload, append, lease)
+enum class Workload : std::uint8_t { append, lease, conversation };
+BOOST_DESCRIBE_ENUM(Workload, append, lease, conversation)
 
 /// The one in which a plant shows.
 inline Workload workload_for(Plant plant) {
+  if (plant >= Plant::skipped_message) return Workload::conversation;
   return plant >= Plant::overstayed_lease ? Workload::lease : Workload::append;
 }
 

@@ -45,6 +45,8 @@ struct Escalation {
   std::size_t if_free = 5'000;
   /// From this many, even if that means waiting for it.
   std::size_t at_any_cost = 80'000;
+
+  static Escalation never() { return {SIZE_MAX / 2, SIZE_MAX / 2}; }
 };
 
 /// Grants locks first come, first served, and breaks a deadlock among them as soon as it forms.

@@ -54,7 +54,7 @@ class Log {
 
   /// For changes that are cheaper to make once a batch: `hook` runs as each batch closes, and
   /// `write_eventually` makes sure that one will.
-  void before_each_write(Task hook) { hook_ = std::move(hook); }
+  void before_each_write(Task hook) { hooks_.push_back(std::move(hook)); }
   void write_eventually();
 
  private:
@@ -68,7 +68,7 @@ class Log {
   void finish_write();
 
   LogId identity_{};
-  Task hook_ = [] {};
+  std::vector<Task> hooks_;
   Batch open_;
   bool open_is_due_ = false;
   std::optional<Batch> writing_;

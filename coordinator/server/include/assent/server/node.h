@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <assent/commit/coordinator.h>
+#include <assent/conversation/service.h>
 #include <assent/host/site.h>
 #include <assent/keeper/service.h>
 #include <assent/lease/service.h>
@@ -48,6 +49,7 @@ class Node final : public wal::Node {
   commit::Coordinator coordinator_;
   store::Service stores_;
   lease::Service leases_;
+  conversation::Service conversations_;
   keeper::Service databases_;
   host::Site site_;
   std::unique_ptr<io::Listener> listener_;

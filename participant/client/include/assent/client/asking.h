@@ -16,15 +16,16 @@ typename Call::Reply ask_and_wait(Agent& agent, const Call& call) {
       agent.loop(), [&](Callback<Reply> done) { agent.ask(call, std::move(done)); }));
 }
 
-/// Joins the pages of a list, up to the first empty one. `after(item)` makes the call for the next.
-template <class Call, class After>
-typename Call::Reply read_pages(Agent& agent, After after) {
+/// Joins the pages of a list, up to the first empty one. Each is asked for as `after` the last
+/// item's `key`.
+template <class Call, class Key>
+typename Call::Reply read_pages(Agent& agent, Call call, Key key) {
   typename Call::Reply all;
-  while (true) {
-    auto page = ask_and_wait(agent, all.empty() ? Call{} : after(all.back()));
-    if (page.empty()) return all;
+  for (auto page = ask_and_wait(agent, call); !page.empty(); page = ask_and_wait(agent, call)) {
+    call.after = page.back().*key;
     all.insert(all.end(), std::move_iterator{page.begin()}, std::move_iterator{page.end()});
   }
+  return all;
 }
 
 }  // namespace assent::client

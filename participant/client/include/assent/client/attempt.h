@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -60,7 +61,13 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   /// well.
   void commit(const Ending& ending, Callback<rpc::Verdict> done);
 
-  void abort(const Failure& why);
+  /// Whose fault a failure is. By default its kind says.
+  enum class Blame : std::uint8_t { by_kind, own, others };
+  void abort(const Failure& why, Blame blame = Blame::by_kind);
+
+  /// `hook` runs if it aborts by its own fault: not for a deadlock, or another party's outage. It
+  /// replaces any of the same name.
+  void on_own_failure(std::string name, absl::AnyInvocable<void(const Failure&)> hook);
 
  private:
   struct Member {
@@ -112,6 +119,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   Failure timed_out() const;
 
   void on_deadline();
+  void assign_blame(const Failure& why, Blame blame);
 
   enum class Stage : std::uint8_t { working, preparing, requested, applying, confirming, ended };
 
@@ -127,6 +135,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   bool has_lost_a_branch_ = false;
   /// Others may have enlisted more than `members_`.
   bool is_shared_ = false;
+  std::map<std::string, absl::AnyInvocable<void(const Failure&)>> failure_hooks_;
   Callback<rpc::Verdict> decided_;
   io::Timer deadline_;
 };

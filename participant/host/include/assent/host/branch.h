@@ -56,6 +56,8 @@ struct Branch {
 
   /// The owner's connection. If it closes before the vote, the work is dropped.
   std::optional<SessionId> tether;
+  /// It did.
+  bool is_orphaned = false;
   bool has_joined_work = false;
   /// An abort that came during `prepare`, and waits for it.
   bool must_abort = false;
@@ -85,6 +87,7 @@ class Backend {
     /// It works in a database that the coordinator keeps, and so recovers and remembers nothing.
     /// Any call but `prepare` may end with `Host::hand_over`.
     bool is_deputy = false;
+    Escalation escalation;
   };
 
   virtual ~Backend() = default;

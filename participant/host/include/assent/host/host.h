@@ -57,6 +57,9 @@ class Host {
   /// Aborts a branch that has not voted. Any party may ask, at any time.
   void abandon(const TxId& tx, const Failure& why);
 
+  /// Those that are tethered to a connection that has closed.
+  void abandon_orphans(SessionId closed);
+
   /// The transactions of the branches that match and have not voted.
   std::vector<TxId> working(absl::FunctionRef<bool(const Branch&)> matches) const;
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +12,7 @@
 #include <boost/intrusive/set.hpp>
 
 #include <assent/rpc/lease_messages.h>
-#include <assent/wal/log.h>
+#include <assent/wal/clock.h>
 
 namespace assent::lease {
 
@@ -26,9 +27,7 @@ BOOST_DESCRIBE_STRUCT(Tenure, (), (key, owner, token))
 
 /// Who holds each key and who waits for it. A key that has neither is not kept anywhere.
 ///
-/// Changes go to the log at once, and whoever tells of one must force the log first. Time is
-/// counted while the server runs, and a restart resumes from a time that had been logged. So it can
-/// lengthen a lease, and never shortens one.
+/// Changes go to the log at once, and whoever tells of one must force the log first.
 class Table {
  public:
   struct Grant {
@@ -103,17 +102,18 @@ class Table {
   /// While a key is pinned it passes to no one else, even if its lease ends. If it is `unlocking`,
   /// its owner cannot have it again either.
   enum class Pin : std::uint8_t { holding, unlocking };
-  void pin(const std::string& key, Pin pin);
+  void pin(const Tenure& tenure, Pin pin);
   void unpin(const std::string& key, Pin pin);
+  bool is_pinned(const std::string& key) const;
 
  private:
-  using Clock = std::chrono::microseconds;
+  using Time = wal::Clock::Time;
 
   /// What the log keeps.
   struct Holding {
     std::string owner;
     std::int64_t token = 0;
-    Clock expires{};
+    Time expires{};
     /// Of the request that it was granted to, unless the owner has asked for it again.
     std::int64_t number = 0;
     bool is_provisional = false;
@@ -132,6 +132,8 @@ class Table {
     int backers = 0;
     int pins = 0;
     int unlocking_pins = 0;
+    /// What is listed if the lease ends while it is pinned.
+    std::unique_ptr<Tenure> pinned;
     boost::intrusive::list<Waiter> line;
     boost::intrusive::multiset<Waiter, boost::intrusive::key_of_value<OwnerOf>> by_owner;
     io::Timer expiry;
@@ -139,8 +141,6 @@ class Table {
   using Entries = std::map<std::string, Entry, std::less<>>;
   using Place = Entries::iterator;
 
-  Clock clock() const;
-  Instant instant_of(Clock time) const { return started_ + (time - clock_at_start_); }
   Place find(const std::string& key);
   Entry* held(const Tenure& tenure);
   void enqueue(Waiter& waiter);
@@ -149,17 +149,14 @@ class Table {
   Grant grant(Entry& entry, const Request& request);
   Grant extend(const std::string& key, Entry& entry, Duration duration);
   void save(const std::string& key, const Entry& entry);
-  void save_counters();
   void end_tenure(const std::string& key);
 
   io::Loop& loop_;
   wal::Log& log_;
-  Instant started_;
-  Clock clock_at_start_{};
-  std::int64_t last_token_ = 0;
+  wal::Clock clock_;
+  std::int64_t last_token_;
   std::size_t bytes_ = 0;
   Entries entries_;
-  io::Timer save_clock_;
 };
 
 }  // namespace assent::lease

@@ -1,0 +1,37 @@
+#include "commands.h"
+#include "output.h"
+
+namespace assent::cli {
+
+int create_queue(const ToolOptions& options, const QueueFlags& flags) {
+  Client client{options.coordinator, options.client};
+  Conversations{client}.create_queue(flags.queue);
+  return print(Answer{}, options.json);
+}
+
+int list_queues(const ToolOptions& options) {
+  Client client{options.coordinator, options.client};
+  return print(Conversations{client}.queues(), options.json);
+}
+
+int list_parked(const ToolOptions& options, const QueueFlags& flags) {
+  Client client{options.coordinator, options.client};
+  return print(Conversations{client}.parked(flags.queue), options.json);
+}
+
+int unpark(const ToolOptions& options, const QueueFlags& flags, Discard discard) {
+  Client client{options.coordinator, options.client};
+  Conversations{client}.unpark(flags.queue, flags.group, discard);
+  return print(Answer{}, options.json);
+}
+
+int expire_half_ended(const ToolOptions& options, const QueueFlags& flags) {
+  Client client{options.coordinator, options.client};
+  const std::int64_t count = Conversations{client}.expire_half_ended(flags.queue, flags.older_than);
+  fmt::print(
+      fmt::runtime(options.json ? "{{\"ok\":true,\"expired\":{}}}\n" : "dialogs cleaned up: {}\n"),
+      count);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace assent::cli

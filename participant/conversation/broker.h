@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "groups.h"
+#include "plan.h"
+
+namespace assent::conversation {
+
+/// Every change to dialogs and their messages: those that have committed, those that time brings,
+/// and an operator's. It takes no lock, so nothing that arrives ever waits for one.
+class Broker {
+ public:
+  Broker(io::Loop& loop, Shelf& shelf, Groups& groups);
+
+  void apply(Plan plan);
+
+  void note_failure(Queue& queue, const std::string& group, std::string_view reason);
+  Result<> unpark(Queue& queue, const std::string& group, Discard discard);
+  std::vector<ParkedGroup> parked(Queue& queue, const std::string& after);
+  rpc::HalfEnded half_ended(Queue& queue, Duration older_than, const std::string& resume);
+
+ private:
+  /// Each is a letter in an alarm's key.
+  enum class Alarm : char { lifetime = 'l', timer = 't' };
+
+  void begin(Plan::Begun begun);
+  void move(const Plan::Moved& moved);
+  void end(Plan::Ended ended);
+  void deliver(DialogId to, MessageRow message);
+  void consume(DialogId from, std::int64_t up_to);
+  Group& group_of(DialogId id);
+  void join(DialogId id, Group& group);
+  void leave(DialogId id, Group& group);
+  void set_half_ended(DialogId id, std::optional<Time> time);
+  void set_alarm(DialogId id, Alarm kind, std::optional<Duration> delay);
+  void ring_alarms();
+  void expire(DialogId initiator);
+  void tell_expired(DialogId id);
+
+  Shelf& shelf_;
+  Groups& groups_;
+  /// No alarm is set for an earlier time than this.
+  Time rung_until_{};
+  Time next_ring_ = Time::max();
+  io::Timer ring_;
+};
+
+}  // namespace assent::conversation

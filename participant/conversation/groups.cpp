@@ -1,0 +1,175 @@
+#include "groups.h"
+
+#include <assent/wal/stored.h>
+
+#include "keys.h"
+
+namespace assent::conversation {
+namespace {
+
+constexpr std::size_t longest_line = 10'000;
+constexpr std::size_t most_idle = 20'000;
+constexpr std::size_t marks_per_refill = 200;
+
+}  // namespace
+
+void Groups::Line::leave_for_later(const Range& range) {
+  const Range so_far = later.value_or(range);
+  later = {std::min(so_far.start, range.start), std::max(so_far.stop, range.stop)};
+}
+
+Groups::Groups(io::Loop& loop, Shelf& shelf)
+    : shelf_{shelf}, eviction_{loop, [this] { evict(); }} {}
+
+Group& Groups::get(Queue& queue, const std::string& id) {
+  const auto [entry, is_new] = groups_.try_emplace(Group::name_of(queue, id), queue, id);
+  if (is_new) load(entry->second);
+  return entry->second;
+}
+
+Group& Groups::make(Queue& queue) {
+  const std::string id = fmt::format("auto-{:x}", shelf_.new_serial());
+  Group& group = groups_.try_emplace(Group::name_of(queue, id), queue, id).first->second;
+  move(group, &idle_);
+  return group;
+}
+
+/// One that is ready has a mark that its line has yet to reach, so it is not put in line here.
+void Groups::load(Group& group) {
+  const std::string members = keys::members(group.queue.name, group.id);
+  std::vector<DialogId> ends;
+  shelf_.log().scan(members, keys::after(members),
+                    [&](std::string_view key, std::string_view /*nothing*/) {
+                      ends.push_back(DialogId{keys::last_number(key)});
+                      return true;
+                    });
+  for (const DialogId end : ends) {
+    DialogRow* const row = shelf_.find_dialog(end);
+    wal::check_stored(row != nullptr, "a group's dialog is missing");
+    if (row->at(end).head < row->at(end).tail) group.inboxes.insert(Inbox::of(end, *row));
+  }
+  group.dialogs = std::ssize(ends);
+  if (const auto stored = shelf_.log().get(keys::failures(group.queue.name) + group.id))
+    group.failures = wal::read_stored<Group::Failures>(*stored);
+  group.marked = group.priority();
+  move(group, &idle_);
+}
+
+Group* Groups::next(Queue& queue) {
+  for (int priority = limits::priority; priority > 0; --priority) {
+    Line& waiting = line(queue, priority);
+    while (waiting.front.empty() && (waiting.current || waiting.later)) refill(queue, priority);
+    if (!waiting.front.empty()) return &waiting.front.front();
+  }
+  return nullptr;
+}
+
+void Groups::refill(Queue& queue, int priority) {
+  Line& waiting = line(queue, priority);
+  if (waiting.current && waiting.marks_left < 0)
+    waiting.leave_for_later(*std::exchange(waiting.current, std::nullopt));
+  if (!waiting.current) {
+    waiting.current = std::exchange(waiting.later, std::nullopt);
+    waiting.marks_left = queue.row.messages + static_cast<std::int64_t>(most_idle);
+  }
+  Range& range = waiting.current.value();
+  std::vector<std::string> marks;
+  shelf_.log().scan(range.start, range.stop,
+                    [&](std::string_view key, std::string_view /*nothing*/) {
+                      marks.emplace_back(key);
+                      return marks.size() < marks_per_refill;
+                    });
+  waiting.marks_left -= std::ssize(marks);
+  if (marks.size() < marks_per_refill) {
+    waiting.current.reset();
+  } else {
+    range.start = marks.back() + '\0';
+  }
+
+  const std::size_t before_id = keys::ready(queue.name, priority).size() + 1;
+  for (std::string& mark : marks) {
+    Group& group = get(queue, mark.substr(before_id));
+    if (group.priority() == priority) {
+      if (group.list == &idle_) move(group, &waiting.front);
+      continue;
+    }
+    if (group.marked == priority) group.marked = 0;
+    shelf_.log().erase(std::move(mark));
+  }
+}
+
+void Groups::update(Group& group) {
+  const int priority = group.priority();
+  // A group that has only run dry keeps its mark while it is in memory, since more is likely to
+  // come.
+  if (priority != 0 || group.dialogs == 0) set_mark(group, priority);
+  if (group.dialogs == 0 && group.failures.count > 0) return set_failures(group, {});
+
+  if (group.holder != nullptr || priority == 0) {
+    move(group, group.holder != nullptr ? nullptr : &idle_);
+  } else if (Line& waiting = line(group.queue, priority); group.list != &waiting.front) {
+    const bool has_room = !waiting.current && !waiting.later && waiting.front.size() < longest_line;
+    move(group, has_room ? &waiting.front : &idle_);
+    if (!has_room) {
+      const std::string mark = mark_of(group, priority);
+      waiting.leave_for_later({mark, mark + '\0'});
+    }
+  }
+  hook_(group);
+}
+
+void Groups::set_failures(Group& group, Group::Failures failures) {
+  const bool was_parked = group.is_parked();
+  group.failures = std::move(failures);
+  if (was_parked != group.is_parked()) shelf_.change(group.queue).parked += was_parked ? -1 : 1;
+  std::string key = keys::failures(group.queue.name) + group.id;
+  group.failures.count == 0 ? shelf_.log().erase(std::move(key))
+                            : shelf_.log().put(std::move(key), rpc::encode(group.failures));
+  update(group);
+}
+
+/// Until a line has been read through once, any of the log's marks may belong in it.
+Groups::Line& Groups::line(Queue& queue, int priority) {
+  const auto [lines, is_new] = lines_.try_emplace(&queue);
+  for (int each = 1; is_new && each <= limits::priority; ++each) {
+    const std::string marks = keys::ready(queue.name, each);
+    shelf_.log().scan(marks, keys::after(marks),
+                      [&, lines = lines](std::string_view first, std::string_view /*nothing*/) {
+                        lines->second.at(static_cast<std::size_t>(each - 1)).later = {
+                            std::string{first}, keys::after(marks)};
+                        return false;
+                      });
+  }
+  return lines->second.at(static_cast<std::size_t>(priority - 1));
+}
+
+std::string Groups::mark_of(const Group& group, int priority) {
+  return keys::with_group(keys::ready(group.queue.name, priority), group.id);
+}
+
+void Groups::set_mark(Group& group, int priority) {
+  if (group.marked == priority) return;
+  line(group.queue,
+       limits::priority);  // So that this mark is not taken for one from before the start.
+  if (group.marked != 0) shelf_.log().erase(mark_of(group, group.marked));
+  if (priority != 0) shelf_.log().put(mark_of(group, priority), "");
+  group.marked = priority;
+}
+
+void Groups::move(Group& group, Group::List* list) {
+  if (group.list != nullptr) group.list->erase(Group::List::s_iterator_to(group));
+  group.list = list;
+  if (list != nullptr) list->push_back(group);
+  if (idle_.size() > most_idle) eviction_.soon();
+}
+
+void Groups::evict() {
+  while (idle_.size() > most_idle) {
+    Group& group = idle_.front();
+    set_mark(group, group.priority());
+    idle_.pop_front();
+    groups_.erase(group.name());
+  }
+}
+
+}  // namespace assent::conversation

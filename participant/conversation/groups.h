@@ -1,0 +1,131 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include <boost/intrusive/list.hpp>
+
+#include <assent/host/branch.h>
+#include <assent/limits.h>
+
+#include "shelf.h"
+
+namespace assent::conversation {
+
+/// A dialog's end that has messages. They sort in the order that they are served.
+struct Inbox {
+  int rank = 0;
+  Time waiting_since{};
+  DialogId dialog = DialogId::none;
+
+  static Inbox of(DialogId end, DialogRow& row) {
+    return {-row.priority, row.at(end).waiting_since, end};
+  }
+  friend auto operator<=>(const Inbox&, const Inbox&) = default;
+};
+
+/// What is known of a group's id, whether or not any dialog has it.
+struct Group : boost::intrusive::list_base_hook<> {
+  using List = boost::intrusive::list<Group>;
+
+  struct Failures {
+    std::int32_t count = 0;
+    std::string reason;
+    BOOST_DESCRIBE_CLASS(Failures, (), (count, reason), (), ())
+  };
+
+  Group(Queue& queue, std::string id) : queue{queue}, id{std::move(id)} {}
+
+  /// Also the name of its lock.
+  static std::string name_of(const Queue& queue, std::string_view id) {
+    return (queue.name + '/').append(id);
+  }
+  std::string name() const { return name_of(queue, id); }
+
+  bool is_parked() const { return failures.count >= limits::failures_in_a_row; }
+
+  /// Zero unless it has something to be received.
+  int priority() const { return inboxes.empty() || is_parked() ? 0 : -inboxes.begin()->rank; }
+
+  Queue& queue;
+  std::string id;
+  std::int64_t dialogs = 0;
+  std::set<Inbox> inboxes;
+  Failures failures;
+  /// Who has its lock.
+  host::Branch* holder = nullptr;
+
+  /// These are for `Groups`. The first is the priority under which the log lists it as ready.
+  int marked = 0;
+  List* list = nullptr;
+};
+
+/// The groups that are in use, and whose turn it is.
+///
+/// Each queue has a line for each priority, of the groups that are ready and not locked. Only the
+/// front of a long line is in memory. The rest is a range of marks in the log, which is read
+/// through in order of id, so memory is bounded and every group still gets its turn.
+class Groups {
+ public:
+  Groups(io::Loop& loop, Shelf& shelf);
+
+  /// `hook` hears when a group has changed. It must not call back.
+  void on_change(std::function<void(Group&)> hook) { hook_ = std::move(hook); }
+
+  /// It stays where it is until the loop's next turn, and for as long as it has a holder.
+  Group& get(Queue& queue, const std::string& id);
+
+  /// With an id that none has had.
+  Group& make(Queue& queue);
+  static bool is_made_up(std::string_view id) { return id.starts_with("auto-"); }
+
+  /// The first in the most urgent line, or null.
+  Group* next(Queue& queue);
+
+  /// To follow any change to its inboxes, dialogs or holder.
+  void update(Group& group);
+
+  void set_failures(Group& group, Group::Failures failures);
+
+ private:
+  /// Of keys, with `stop` excluded.
+  struct Range {
+    std::string start;
+    std::string stop;
+  };
+
+  struct Line {
+    Group::List front;
+    /// What is being read through, and what has been left out of memory since that began.
+    std::optional<Range> current;
+    std::optional<Range> later;
+    /// New marks may keep landing ahead, so a reading ends after as many as there can have been.
+    std::int64_t marks_left = 0;
+
+    void leave_for_later(const Range& range);
+  };
+  using Lines = std::array<Line, limits::priority>;
+
+  Line& line(Queue& queue, int priority);
+  static std::string mark_of(const Group& group, int priority);
+  void set_mark(Group& group, int priority);
+  void move(Group& group, Group::List* list);
+  void load(Group& group);
+  void refill(Queue& queue, int priority);
+  void evict();
+
+  Shelf& shelf_;
+  std::function<void(Group&)> hook_ = [](Group&) {};
+  std::unordered_map<std::string, Group> groups_;
+  std::map<const Queue*, Lines> lines_;
+  /// Those that are neither in line nor locked, the longest unused first.
+  Group::List idle_;
+  io::Timer eviction_;
+};
+
+}  // namespace assent::conversation

@@ -1,0 +1,168 @@
+#include "operations.h"
+
+#include <assent/text.h>
+
+namespace assent::conversation {
+
+using host::Branch;
+using rpc::Accepted;
+
+template <class Reply, class Step>
+Callback<Group*> Operations::then(Callback<Reply> done, Step step) {
+  return [done = std::move(done), step = std::move(step)](Result<Group*> group) mutable {
+    done(group ? step(**group) : Result<Reply>{group.failure()});
+  };
+}
+
+void Operations::run(Branch& branch, rpc::BeginDialog call, Callback<rpc::Begun> done) {
+  const Result<Queue*> queue = shelf_.find_queue(call.queue);
+  if (const Result<Queue*> both = queue ? shelf_.find_queue(call.target) : queue; !both)
+    return done(both.failure());
+
+  const LockTerms terms = host_.lock_terms(call.work);
+  auto begin = then(std::move(done), [this, &branch, call](Group& group) -> Result<rpc::Begun> {
+    if (group.queue.name != call.queue)
+      return fail(ErrorKind::invalid,
+                  "the related dialog is in the queue \"{}\", and groups are not shared",
+                  group.queue.name);
+    Draft& draft = Draft::of(branch);
+    if (call.group && Groups::is_made_up(group.id) && !draft.has_dialogs_in(group))
+      return fail(ErrorKind::invalid,
+                  "there is no group {}, and ids like that are the server's to give",
+                  text::quoted(group.id));
+    const DialogId id{2 * shelf_.new_serial()};
+    drafts_.add(draft, {id, call.queue, group.id, call.target, call.priority, call.lifetime});
+    draft.founded.insert(&group);
+    return rpc::Begun{branch.id, id, group.id};
+  });
+  if (call.related != DialogId::none)
+    return lock_dialog(branch, terms, call.related, std::move(begin));
+  lock(branch, terms, {call.queue, call.group ? *call.group : groups_.make(**queue).id},
+       std::move(begin));
+}
+
+void Operations::run(Branch& branch, rpc::Send call, Callback<Accepted> done) {
+  const DialogId id = call.dialog;
+  auto send = [this, &branch, id, type = std::move(call.type),
+               body = std::move(call.body)](Group& /*group*/) mutable -> Result<Accepted> {
+    Draft& draft = Draft::of(branch);
+    DialogRow* const row = shelf_.find_dialog(id);
+    if (row != nullptr && row->at(id).half_ended_at) return Accepted{branch.id, false};
+    std::string target = row != nullptr ? row->at(other_end(id)).queue
+                                        : draft.plan.begun[draft.ends[id].begun.value()].target;
+    const Result<> added =
+        drafts_.add(draft, Plan::Sent{id, std::move(target), std::move(type), std::move(body)});
+    return added ? Result{Accepted{branch.id}} : added.failure();
+  };
+  lock_dialog(branch, host_.lock_terms(call.work), id, then(std::move(done), std::move(send)));
+}
+
+void Operations::run(Branch& branch, rpc::Receive call, Callback<rpc::Delivery> done) {
+  const Result<Queue*> queue = shelf_.find_queue(call.queue);
+  if (!queue) return done(queue.failure());
+  receivers_.receive(branch, **queue, std::move(call), std::move(done));
+}
+
+void Operations::run(Branch& branch, rpc::NextGroup call, Callback<rpc::Delivery> done) {
+  run(branch, rpc::Receive{.queue = std::move(call.queue), .most = 0, .wait = call.wait},
+      std::move(done));
+}
+
+void Operations::run(Branch& branch, rpc::EndDialog call, Callback<Accepted> done) {
+  const Plan::Ended ended{call.dialog, call.farewell, call.error_code, std::move(call.text)};
+  lock_dialog(branch, host_.lock_terms(call.work), call.dialog,
+              then(std::move(done), [&branch, ended](Group& /*group*/) {
+                Draft& draft = Draft::of(branch);
+                draft.ends[ended.dialog].is_ended = true;
+                draft.plan.ended.push_back(ended);
+                return Result{Accepted{branch.id}};
+              }));
+}
+
+void Operations::run(Branch& branch, rpc::MoveDialog call, Callback<Accepted> done) {
+  const LockTerms terms = host_.lock_terms(call.work);
+  const Plan::Moved moved{call.dialog, std::move(call.group)};
+  auto move = then(std::move(done), [this, &branch, moved](Group& to) -> Result<Accepted> {
+    Draft& draft = Draft::of(branch);
+    if (!draft.has_dialogs_in(to))
+      return fail(ErrorKind::invalid, "the queue \"{}\" has no group {} to move a dialog to",
+                  to.queue.name, text::quoted(to.id));
+    if (const auto still = place_of(draft, moved.dialog); !still) return still.failure();
+    draft.plan.moved.push_back(moved);
+    return Accepted{branch.id};
+  });
+  lock_dialog(branch, terms, call.dialog,
+              [this, &branch, terms, moved, move = std::move(move)](Result<Group*> from) mutable {
+                if (!from) return move(std::move(from));
+                lock(branch, terms, {(*from)->queue.name, moved.group}, std::move(move));
+              });
+}
+
+void Operations::run(Branch& branch, const rpc::SetTimer& call, Callback<Accepted> done) {
+  const Plan::Timed timed{call.dialog, call.delay};
+  lock_dialog(branch, host_.lock_terms(call.work), call.dialog,
+              then(std::move(done), [&branch, timed](Group& /*group*/) {
+                Draft::of(branch).plan.timed.push_back(timed);
+                return Result{Accepted{branch.id}};
+              }));
+}
+
+void Operations::run(Branch& branch, const rpc::GetState& call, Callback<rpc::Value> done) {
+  lock(branch, host_.lock_terms(call.work), {call.queue, call.group},
+       then(std::move(done), [this, &branch](Group& group) {
+         return Result{rpc::Value{branch.id, receivers_.state_of(Draft::of(branch), group)}};
+       }));
+}
+
+void Operations::run(Branch& branch, rpc::SetState call, Callback<Accepted> done) {
+  auto set = [&branch, state = std::move(call.state)](Group& group) mutable {
+    Draft& draft = Draft::of(branch);
+    const auto [place, is_first] = draft.states.try_emplace(&group, draft.plan.stated.size());
+    if (is_first) draft.plan.stated.push_back({group.queue.name, group.id});
+    draft.plan.stated[place->second].state = std::move(state);
+    return Result{Accepted{branch.id}};
+  };
+  lock(branch, host_.lock_terms(call.work), {std::move(call.queue), std::move(call.group)},
+       then(std::move(done), std::move(set)));
+}
+
+void Operations::lock(Branch& branch, const LockTerms& terms, const Plan::Locked& place,
+                      Callback<Group*> done) {
+  const Result<Queue*> queue = shelf_.find_queue(place.queue);
+  if (!queue) return done(queue.failure());
+  if (Group& group = groups_.get(**queue, place.group); group.holder == &branch)
+    return done(&group);
+  host_.locks().lock(branch.locks, {Group::name_of(**queue, place.group)}, terms,
+                     [this, &branch, &queue = **queue, id = place.group,
+                      done = std::move(done)](const Result<>& granted) mutable {
+                       if (!granted) return done(granted.failure());
+                       Group& group = groups_.get(queue, id);
+                       drafts_.hold(branch, group);
+                       done(&group);
+                     });
+}
+
+/// The dialog may move or end while its group's lock is awaited.
+void Operations::lock_dialog(Branch& branch, const LockTerms& terms, DialogId id,
+                             Callback<Group*> done) {
+  const Result<Plan::Locked> place = place_of(Draft::of(branch), id);
+  if (!place) return done(place.failure());
+  lock(branch, terms, *place,
+       [this, &branch, terms, id, done = std::move(done)](Result<Group*> group) mutable {
+         if (!group) return done(std::move(group));
+         const Result<Plan::Locked> now = place_of(Draft::of(branch), id);
+         if (now && now->group == (*group)->id) return done(std::move(group));
+         lock_dialog(branch, terms, id, std::move(done));
+       });
+}
+
+Result<Plan::Locked> Operations::place_of(Draft& draft, DialogId id) {
+  if (const auto own = draft.ends.find(id); own != draft.ends.end() && own->second.is_ended)
+    return no_such_dialog(id);
+  if (const Plan::Locked* const new_one = drafts_.uncommitted(id)) return *new_one;
+  DialogRow* const row = shelf_.find_dialog(id);
+  if (row == nullptr || row->at(id).state != End::State::open) return no_such_dialog(id);
+  return Plan::Locked{row->at(id).queue, row->at(id).group};
+}
+
+}  // namespace assent::conversation

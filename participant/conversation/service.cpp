@@ -1,0 +1,123 @@
+#include <assent/conversation/service.h>
+
+#include "operations.h"
+
+namespace assent::conversation {
+namespace {
+
+/// What a call adds to its transaction's draft.
+template <class Call>
+std::size_t size_of(const Call& call) {
+  if constexpr (std::is_same_v<Call, rpc::Send>) return call.type.size() + call.body.size();
+  if constexpr (std::is_same_v<Call, rpc::SetState>) return call.state ? call.state->size() : 0;
+  if constexpr (std::is_same_v<Call, rpc::EndDialog>) return call.text.size();
+  return 0;
+}
+
+}  // namespace
+
+class Service::Parts {
+ public:
+  Parts(io::Loop& loop, wal::Log& log, rpc::Server& server, std::size_t max_open)
+      : shelf_{loop, log},
+        groups_{loop, shelf_},
+        broker_{loop, shelf_, groups_},
+        host_{loop, std::string{rpc::conversations}, drafts_, max_open},
+        receivers_{loop, shelf_, groups_, drafts_, host_} {
+    serve_work<rpc::BeginDialog, rpc::Send, rpc::Receive, rpc::NextGroup, rpc::EndDialog,
+               rpc::MoveDialog, rpc::SetTimer, rpc::GetState, rpc::SetState>(server);
+    serve_operators(server);
+    server.on<rpc::NoteFailure>([this](SessionId, const rpc::NoteFailure& call) {
+      const Result<Queue*> queue = shelf_.find_queue(call.queue);
+      if (queue && call.group.size() <= limits::group_bytes)
+        broker_.note_failure(**queue, call.group, call.reason);
+    });
+  }
+
+  host::Host& host() { return host_; }
+
+ private:
+  template <class... Calls>
+  void serve_work(rpc::Server& server) {
+    (server.on<Calls>([this](SessionId from, Calls call, Callback<typename Calls::Reply> done) {
+      work(from, std::move(call), std::move(done));
+    }),
+     ...);
+  }
+
+  /// Any failure ends the branch.
+  template <class Call, class Reply = typename Call::Reply>
+  void work(SessionId from, Call call, Callback<Reply> done) {
+    Callback<Reply> reply = [this, tx = call.work.tx,
+                             done = std::move(done)](Result<Reply> result) mutable {
+      if (!result) host_.abandon(tx, result.failure());
+      done(std::move(result));
+    };
+    if (const Result<> valid = rpc::check_bounds(call); !valid) return reply(valid.failure());
+    const Result<host::Branch*> branch = host_.admit(call.work, from);
+    if (!branch) return reply(branch.failure());
+    if (const Result<> fits = drafts_.charge(Draft::of(**branch), size_of(call)); !fits)
+      return reply(fits.failure());
+    operations_.run(**branch, std::move(call), std::move(reply));
+  }
+
+  void serve_operators(rpc::Server& server) {
+    serve<rpc::CreateQueue>(server, [this](const rpc::CreateQueue& call) {
+      Result<> valid = rpc::check_bounds(call);
+      if (valid) shelf_.create(call);
+      return valid;
+    });
+    serve<rpc::ListQueues>(server,
+                           [this](const rpc::ListQueues& call) { return shelf_.list(call.after); });
+    serve_at_queue<rpc::ListParked>(server, [this](Queue& queue, const auto& call) {
+      return broker_.parked(queue, call.after);
+    });
+    serve_at_queue<rpc::Unpark>(server, [this](Queue& queue, const auto& call) {
+      const Result<> valid = rpc::check_bounds(rpc::MoveDialog{.group = call.group});
+      return valid ? broker_.unpark(queue, call.group, call.discard) : valid;
+    });
+    serve_at_queue<rpc::ListHalfEnded>(server, [this](Queue& queue, const auto& call) {
+      return broker_.half_ended(
+          queue, std::clamp<rpc::milliseconds>(call.older_than, {}, limits::dialog_time),
+          call.resume);
+    });
+  }
+
+  /// The answer waits until what it says is durable.
+  template <class Call, class Handler, class Reply = typename Call::Reply>
+  void serve(rpc::Server& server, Handler handler) {
+    server.on<Call>([this, handler](SessionId, const Call& call, Callback<Reply> done) {
+      shelf_.log().force([result = Result<Reply>{handler(call)}, done = std::move(done)]() mutable {
+        done(std::move(result));
+      });
+    });
+  }
+
+  template <class Call, class Handler>
+  void serve_at_queue(rpc::Server& server, Handler handler) {
+    serve<Call>(server, [this, handler](const Call& call) -> Result<typename Call::Reply> {
+      const Result<Queue*> queue = shelf_.find_queue(call.queue);
+      if (!queue) return queue.failure();
+      return handler(**queue, call);
+    });
+  }
+
+  Shelf shelf_;
+  Groups groups_;
+  Broker broker_;
+  Drafts drafts_{shelf_, groups_, broker_};
+  host::Host host_;
+  Receivers receivers_;
+  Operations operations_{shelf_, groups_, drafts_, receivers_, host_};
+};
+
+Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, std::size_t max_open)
+    : parts_{std::make_unique<Parts>(loop, log, server, max_open)} {}
+
+Service::~Service() = default;
+
+host::Host& Service::host() {
+  return parts_->host();
+}
+
+}  // namespace assent::conversation
