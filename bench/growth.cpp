@@ -126,6 +126,28 @@ void rows() {
   }
 }
 
+/// Two groups make a dialog, which has four messages queued.
+void queues() {
+  for (const int groups : {1000, 500'000, 2'000'000}) {
+    const auto workload = make_conversation({.groups = groups});
+    const Measurement result = measure(*workload, pipelined, 10s);
+    say("conversation with {:>7} dialogs and {:>7} messages: {:.0f} a second, {:.0f} MB resident",
+        groups / 2, 2 * groups, result.per_second, workload->resident_mb());
+  }
+}
+
+void worn_queue() {
+  const auto workload = make_conversation({});
+  std::int64_t operations = 0;
+  for (const std::int64_t mark : {0, 1'000'000}) {
+    while (operations < mark) operations += measure(*workload, pipelined, 2s).operations;
+    const Measurement result = measure(*workload, pipelined, 5s);
+    say("a queue that has passed {:>7} messages: {:.0f} a second", operations, result.per_second);
+    operations += result.operations;
+  }
+  workload->verify(operations);
+}
+
 }  // namespace
 
 void run_growth() {
@@ -134,6 +156,8 @@ void run_growth() {
   restart();
   participants();
   rows();
+  queues();
+  worn_queue();
 }
 
 }  // namespace assent::bench
