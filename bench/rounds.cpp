@@ -26,16 +26,21 @@ std::string describe(const Measurement& result) {
                      result.p99_us, decimals);
 }
 
+/// Null for `locks`, which has no clients.
+std::unique_ptr<Workload> workload_for(const Case& what) {
+  if (what.workload == "commit") return make_commit(what.options);
+  if (what.workload == "transfer") return make_transfer(what.options);
+  if (what.workload == "conversation") return make_conversation(what.options);
+  if (what.workload == "lease") return make_lease(what.options);
+  if (what.workload == "postgres") return make_sql(what.options, Banks::Kind::postgres);
+  if (what.workload == "mariadb") return make_sql(what.options, Banks::Kind::mariadb);
+  return nullptr;
+}
+
 }  // namespace
 
 Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
-  std::unique_ptr<Workload> workload;
-  if (what.workload == "commit") workload = make_commit(what.options);
-  if (what.workload == "transfer") workload = make_transfer(what.options);
-  if (what.workload == "conversation") workload = make_conversation(what.options);
-  if (what.workload == "lease") workload = make_lease(what.options);
-  if (what.workload == "postgres") workload = make_sql(what.options, Banks::Kind::postgres);
-  if (what.workload == "mariadb") workload = make_sql(what.options, Banks::Kind::mariadb);
+  const std::unique_ptr<Workload> workload = workload_for(what);
   const Load threads{Style::clients, std::min(what.load.count, Peer::most_clients)};
   const auto ceiling =
       what.workload == "postgres" ? make_ceiling(what.options, threads.count) : nullptr;

@@ -12,7 +12,7 @@ class Script : public std::enable_shared_from_this<Script> {
   explicit Script(std::shared_ptr<client::Attempt> attempt) : attempt_{std::move(attempt)} {}
 
   template <class Call>
-  void add(Call call) {
+  void add(const Call& call) {
     steps_.emplace_back([call](client::Attempt& attempt, Task next) {
       auto done = [next = std::move(next)](const auto& /*reply*/) mutable { next(); };
       if constexpr (std::is_same_v<Call, rpc::Put>) {

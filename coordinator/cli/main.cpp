@@ -168,7 +168,7 @@ void add_queue(CLI::App& parent, Actions& actions, ToolOptions& options, QueueFl
       [&] { return list_parked(options, flags); });
   CLI::App* const retry = add("retry", "Put a parked group back to work",
                               [&] { return unpark(options, flags, Discard::nothing); });
-  CLI::App* const discard = add("discard", "The same, without its first message", [&] {
+  CLI::App* const discard = add("discard", "The same, without the message that failed", [&] {
     return unpark(options, flags, flags.all ? Discard::all_messages : Discard::first_message);
   });
   for (CLI::App* command : {retry, discard})

@@ -1,5 +1,7 @@
 #include "broker.h"
 
+#include <algorithm>
+
 #include <assent/logging.h>
 #include <assent/text.h>
 #include <assent/wal/stored.h>
@@ -33,6 +35,13 @@ void Broker::apply(Plan plan) {
   for (Plan::Sent& sent : plan.sent)
     deliver(other_end(sent.dialog),
             {MessageKind::data, std::move(sent.type), std::move(sent.body)});
+  for (const Plan::Sent& sent : plan.sent) {
+    // The lifetime may have run out while the first messages were on their way.
+    DialogRow& row = shelf_.change_dialog(sent.dialog);
+    const End& target = row.at(other_end(sent.dialog));
+    if (row.has_expired && target.state == State::open && !target.half_ended_at)
+      tell_expired(other_end(sent.dialog));
+  }
   for (const Plan::Moved& moved : plan.moved) move(moved);
   for (const Plan::Timed& timed : plan.timed) set_alarm(timed.dialog, Alarm::timer, timed.delay);
   for (Plan::Stated& stated : plan.stated) {
@@ -105,10 +114,6 @@ void Broker::deliver(DialogId to, MessageRow message) {
     group.inboxes.insert(Inbox::of(to, row));
   }
   groups_.update(group);
-
-  // The lifetime ran out while the first message was on its way.
-  if (end.half_ended_at || !row.has_expired) return;
-  tell_expired(to);
 }
 
 void Broker::consume(DialogId from, std::int64_t up_to) {
@@ -226,7 +231,8 @@ void Broker::tell_expired(DialogId id) {
 void Broker::note_failure(Queue& queue, const std::string& group_id, std::string_view reason) {
   Group& group = groups_.get(queue, group_id);
   if (group.priority() == 0) return;
-  groups_.set_failures(group, {group.failures.count + 1, text::printable(reason)});
+  groups_.set_failures(group,
+                       {group.failures.count + 1, text::printable(reason), group.last_served});
   if (!group.is_parked()) return;
   logging::warn(
       "the group {} of the queue \"{}\" is parked after {} failures in a row; the last: {}",
@@ -240,7 +246,11 @@ Result<> Broker::unpark(Queue& queue, const std::string& group_id, Discard disca
                 text::quoted(group_id));
   const std::int64_t before = queue.row.messages;
   while (discard != Discard::nothing && !group.inboxes.empty()) {
-    const DialogId id = group.inboxes.begin()->dialog;
+    const auto suspect =
+        discard == Discard::first_message
+            ? std::ranges::find(group.inboxes, group.failures.suspect, &Inbox::dialog)
+            : group.inboxes.end();
+    const DialogId id = (suspect != group.inboxes.end() ? suspect : group.inboxes.begin())->dialog;
     const End& end = shelf_.change_dialog(id).at(id);
     consume(id, discard == Discard::all_messages ? end.tail : end.head + 1);
     if (discard == Discard::first_message) break;

@@ -50,6 +50,10 @@ Result<> Drafts::charge(Draft& draft, std::size_t bytes) {
 Result<> Drafts::add(Draft& draft, Plan::Sent sent) {
   const Queue& target = shelf_.queue(sent.target);
   const Queue::Row& row = target.row;
+  if (std::ssize(sent.body) > row.max_bytes)
+    return fail(ErrorKind::invalid,
+                "a message of {} bytes can never fit the queue \"{}\", which holds {}",
+                sent.body.size(), target.name, row.max_bytes);
   if (row.messages + target.promised_messages >= row.max_messages ||
       row.bytes + target.promised_bytes + std::ssize(sent.body) > row.max_bytes) {
     return fail(ErrorKind::overloaded,

@@ -22,6 +22,7 @@ struct Draft final
   struct Touched {
     std::optional<std::size_t> begun;
     std::optional<std::size_t> received;
+    std::optional<Plan::Locked> moved_to;
     bool is_ended = false;
   };
 

@@ -28,10 +28,14 @@ Group& Groups::get(Queue& queue, const std::string& id) {
 }
 
 Group& Groups::make(Queue& queue) {
-  const std::string id = fmt::format("auto-{:x}", shelf_.new_serial());
-  Group& group = groups_.try_emplace(Group::name_of(queue, id), queue, id).first->second;
-  move(group, &idle_);
-  return group;
+  while (true) {
+    const std::string id = fmt::format("auto-{:x}", shelf_.new_serial());
+    // Someone may have asked about this id, and so hold its lock.
+    const auto [entry, is_new] = groups_.try_emplace(Group::name_of(queue, id), queue, id);
+    if (!is_new) continue;
+    move(entry->second, &idle_);
+    return entry->second;
+  }
 }
 
 /// One that is ready has a mark that its line has yet to reach, so it is not put in line here.

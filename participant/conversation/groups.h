@@ -36,7 +36,9 @@ struct Group : boost::intrusive::list_base_hook<> {
   struct Failures {
     std::int32_t count = 0;
     std::string reason;
-    BOOST_DESCRIBE_CLASS(Failures, (), (count, reason), (), ())
+    /// Whose message came first in the batch that last failed.
+    DialogId suspect = DialogId::none;
+    BOOST_DESCRIBE_CLASS(Failures, (), (count, reason, suspect), (), ())
   };
 
   Group(Queue& queue, std::string id) : queue{queue}, id{std::move(id)} {}
@@ -57,6 +59,7 @@ struct Group : boost::intrusive::list_base_hook<> {
   std::int64_t dialogs = 0;
   std::set<Inbox> inboxes;
   Failures failures;
+  DialogId last_served = DialogId::none;
   /// Who has its lock.
   host::Branch* holder = nullptr;
 

@@ -7,6 +7,17 @@ namespace assent::conversation {
 using host::Branch;
 using rpc::Accepted;
 
+namespace {
+
+Result<> may_name(const Draft& draft, const Group& group) {
+  if (!Groups::is_made_up(group.id) || draft.has_dialogs_in(group)) return {};
+  return fail(ErrorKind::invalid,
+              "there is no group {}, and ids like that are the server's to give",
+              text::quoted(group.id));
+}
+
+}  // namespace
+
 template <class Reply, class Step>
 Callback<Group*> Operations::then(Callback<Reply> done, Step step) {
   return [done = std::move(done), step = std::move(step)](Result<Group*> group) mutable {
@@ -26,10 +37,8 @@ void Operations::run(Branch& branch, rpc::BeginDialog call, Callback<rpc::Begun>
                   "the related dialog is in the queue \"{}\", and groups are not shared",
                   group.queue.name);
     Draft& draft = Draft::of(branch);
-    if (call.group && Groups::is_made_up(group.id) && !draft.has_dialogs_in(group))
-      return fail(ErrorKind::invalid,
-                  "there is no group {}, and ids like that are the server's to give",
-                  text::quoted(group.id));
+    if (const Result<> named = call.group ? may_name(draft, group) : Result<>{}; !named)
+      return named.failure();
     const DialogId id{2 * shelf_.new_serial()};
     drafts_.add(draft, {id, call.queue, group.id, call.target, call.priority, call.lifetime});
     draft.founded.insert(&group);
@@ -89,6 +98,7 @@ void Operations::run(Branch& branch, rpc::MoveDialog call, Callback<Accepted> do
                   to.queue.name, text::quoted(to.id));
     if (const auto still = place_of(draft, moved.dialog); !still) return still.failure();
     draft.plan.moved.push_back(moved);
+    draft.ends[moved.dialog].moved_to = Plan::Locked{to.queue.name, to.id};
     return Accepted{branch.id};
   });
   lock_dialog(branch, terms, call.dialog,
@@ -115,12 +125,14 @@ void Operations::run(Branch& branch, const rpc::GetState& call, Callback<rpc::Va
 }
 
 void Operations::run(Branch& branch, rpc::SetState call, Callback<Accepted> done) {
-  auto set = [&branch, state = std::move(call.state)](Group& group) mutable {
+  auto set = [&branch, state = std::move(call.state)](Group& group) mutable -> Result<Accepted> {
     Draft& draft = Draft::of(branch);
+    if (const Result<> named = state ? may_name(draft, group) : Result<>{}; !named)
+      return named.failure();
     const auto [place, is_first] = draft.states.try_emplace(&group, draft.plan.stated.size());
     if (is_first) draft.plan.stated.push_back({group.queue.name, group.id});
     draft.plan.stated[place->second].state = std::move(state);
-    return Result{Accepted{branch.id}};
+    return Accepted{branch.id};
   };
   lock(branch, host_.lock_terms(call.work), {std::move(call.queue), std::move(call.group)},
        then(std::move(done), std::move(set)));
@@ -157,8 +169,11 @@ void Operations::lock_dialog(Branch& branch, const LockTerms& terms, DialogId id
 }
 
 Result<Plan::Locked> Operations::place_of(Draft& draft, DialogId id) {
-  if (const auto own = draft.ends.find(id); own != draft.ends.end() && own->second.is_ended)
-    return no_such_dialog(id);
+  if (const auto own = draft.ends.find(id); own != draft.ends.end()) {
+    const Draft::Touched& touched = own->second;
+    if (touched.is_ended) return no_such_dialog(id);
+    if (touched.moved_to) return *touched.moved_to;
+  }
   if (const Plan::Locked* const new_one = drafts_.uncommitted(id)) return *new_one;
   DialogRow* const row = shelf_.find_dialog(id);
   if (row == nullptr || row->at(id).state != End::State::open) return no_such_dialog(id);

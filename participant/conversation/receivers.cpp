@@ -113,6 +113,7 @@ Delivery Receivers::from_group(const Request& request, Group& group) {
             "a group with no holder is free to lock");
   drafts_.hold(request.branch, group);
   Draft& draft = Draft::of(request.branch);
+  if (most > 0) group.last_served = delivery.messages.front().dialog;
   draft.served.insert(&group);
   delivery.state = state_of(draft, group);
   return delivery;

@@ -47,7 +47,7 @@ class Service::Parts {
 
   /// Any failure ends the branch.
   template <class Call, class Reply = typename Call::Reply>
-  void work(SessionId from, Call call, Callback<Reply> done) {
+  void work(SessionId from, Call&& call, Callback<Reply> done) {
     Callback<Reply> reply = [this, tx = call.work.tx,
                              done = std::move(done)](Result<Reply> result) mutable {
       if (!result) host_.abandon(tx, result.failure());
@@ -58,7 +58,7 @@ class Service::Parts {
     if (!branch) return reply(branch.failure());
     if (const Result<> fits = drafts_.charge(Draft::of(**branch), size_of(call)); !fits)
       return reply(fits.failure());
-    operations_.run(**branch, std::move(call), std::move(reply));
+    operations_.run(**branch, std::forward<Call>(call), std::move(reply));
   }
 
   void serve_operators(rpc::Server& server) {

@@ -31,7 +31,7 @@ class Shift {
 
   const std::string& queue() const { return queue_; }
   int concurrency() const { return options_.concurrency; }
-  bool goes_on() const { return !stop_.stop_requested(); }
+  bool goes_on() const { return !stop_.stop_requested() && !fatal_.stop_requested(); }
 
   /// Whatever fails comes back through the queue, so nothing is retried here.
   ScopeOptions scope() const {
@@ -43,8 +43,8 @@ class Shift {
   }
 
   /// How long to pause after a failure. `group` is empty unless the handler was reached. A request
-  /// that is wrong before that would always be, and is thrown.
-  Duration after(const std::exception_ptr& thrown, const std::string& group) const {
+  /// that is wrong before that would always be, so it is thrown and ends every worker.
+  Duration after(const std::exception_ptr& thrown, const std::string& group) {
     try {
       std::rethrow_exception(thrown);
     } catch (const DeadlockException&) {
@@ -58,7 +58,10 @@ class Shift {
     } catch (const OutcomeUnknown&) {
       return {};
     } catch (...) {
-      if (group.empty()) throw;
+      if (group.empty()) {
+        fatal_.request_stop();
+        throw;
+      }
       logging::warn("the group {} of \"{}\" failed: {}", text::quoted(group), queue_,
                     text::printable(message_of(thrown)));
       return {};
@@ -68,12 +71,13 @@ class Shift {
  private:
   std::string queue_;
   std::stop_token stop_;
+  std::stop_source fatal_;
   WorkerOptions options_;
 };
 
 using AsyncHandler = std::function<Awaitable<>(AsyncTransaction&, Batch&)>;
 
-Awaitable<> take_turns(Client& client, const Shift& shift, const AsyncHandler& handler) {
+Awaitable<> take_turns(Client& client, Shift& shift, const AsyncHandler& handler) {
   const Conversations conversations{client};
   while (shift.goes_on()) {
     std::string group;
@@ -114,7 +118,7 @@ Awaitable<> run_shift(Client& client, Shift shift, AsyncHandler handler) {
 void Conversations::work(std::string_view queue,
                          const std::function<void(Transaction&, Batch&)>& handler,
                          const std::stop_token& stop, const WorkerOptions& options) const {
-  const Shift shift{queue, stop, options};
+  Shift shift{queue, stop, options};
   const auto take_turns = [&] {
     while (shift.goes_on()) {
       std::string group;

@@ -33,7 +33,7 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, std::size_t
 /// Finds the call's branch, if it is a transaction's.
 template <class Call>
 void Service::serve(rpc::Server& server) {
-  server.on<Call>([this](SessionId from, Call call, Done done) {
+  server.on<Call>([this](SessionId from, Call&& call, Done done) {
     std::optional<rpc::Work> work;
     if constexpr (requires { call.work; }) work = call.work;
     const Result<> valid = rpc::check_bounds(call);

@@ -218,6 +218,34 @@ TEST_F(Dialogs, ALifetimeSendsBothSidesAnError) {
   EXPECT_FALSE(send(mine.messages[0].dialog, ""));
 }
 
+TEST_F(Dialogs, ALifetimesErrorNeverSplitsATransactionsMessages) {
+  const Dialog dialog = open({}, {.lifetime = 1s});
+  client.atomically([&](Transaction& tx) {
+    for (const char* body : {"one", "two"}) ASSERT_TRUE(talk.send(tx, dialog.id, body));
+    ASSERT_TRUE(eventually([&] { return summary("shop").half_ended == 1; }));
+  });
+  EXPECT_THAT(bodies(take("bank")), ElementsAre("one", "two", HasSubstr("lifetime")));
+}
+
+TEST_F(Dialogs, ARelationFollowsAMoveInTheSameTransaction) {
+  const Dialog moved = open({}, {.group = "from"});
+  open({}, {.group = "to"});
+  client.atomically([&](Transaction& tx) {
+    talk.move(tx, moved.id, "to");
+    EXPECT_EQ(talk.begin_dialog(tx, "shop", "bank", {.related = moved.id}).group, "to");
+  });
+}
+
+TEST_F(Dialogs, ANewGroupNeverHasAnIdThatIsInUse) {
+  const Dialog first = open({});
+  const std::int64_t serial = std::stoll(first.group.substr(5), nullptr, 16);
+  const std::string coming = fmt::format("auto-{:x}", serial + 2);
+  Transaction tx = client.begin();
+  talk.state(tx, "shop", coming);
+  EXPECT_NE(open({}).group, coming);
+  EXPECT_THAT([&] { talk.set_state(tx, "shop", coming, ""); }, ThrowsSaying<Error>("no group"));
+}
+
 TEST_F(Dialogs, AnEndHasOneTimer) {
   const Dialog dialog = open({});
   const Dialog cancelled = open({});
@@ -238,6 +266,7 @@ TEST_F(Dialogs, AFullQueueRefusesTheSend) {
   const Dialog dialog = open({"a"});
   EXPECT_THAT([&] { send(dialog.id, "0123456789"); },
               ThrowsSaying<PersistenceException>("\"bank\" is full"));
+  EXPECT_THAT([&] { send(dialog.id, "0123456789+"); }, ThrowsSaying<Error>("can never fit"));
   Transaction tx = client.begin();
   talk.send(tx, dialog.id, "b");
   EXPECT_THAT([&] { open({"c"}); }, ThrowsSaying<PersistenceException>("\"bank\" is full"));

@@ -53,6 +53,25 @@ TEST_F(Workers, AMessageThatAlwaysFailsIsSetAsideAcrossARestartAndOthersFlow) {
   EXPECT_EQ(summary("bank").messages + summary("bank").parked, 0);
 }
 
+TEST_F(Workers, TheMessageThatFailedIsDiscardedThoughAnotherHasOvertakenIt) {
+  const auto ask = [&](int priority) {
+    return client.atomically([&](Transaction& tx) {
+      talk.send(tx, talk.begin_dialog(tx, "bank", "shop", {.group = "g", .priority = priority}).id,
+                "");
+    });
+  };
+  const auto answer = [&](const std::string& body) {
+    send(take("shop").messages.at(0).dialog, body);
+  };
+  ask(5);
+  answer("poison");
+  for (int time = 0; time < 5; ++time) fail_once(choke);
+  ask(9);
+  answer("innocent");
+  talk.unpark("bank", "g", Discard::first_message);
+  EXPECT_THAT(bodies(take("bank")), ElementsAre("innocent"));
+}
+
 TEST_F(Workers, OnlyTheReceiversOwnFailuresCount) {
   open({"a"});
   const Store store{client, "main"};

@@ -25,6 +25,17 @@ struct Tenure {
 };
 BOOST_DESCRIBE_STRUCT(Tenure, (), (key, owner, token))
 
+/// What the log keeps of a lease.
+struct Holding {
+  std::string owner;
+  std::int64_t token = 0;
+  wal::Clock::Time expires{};
+  /// Of the request that it was granted to, unless the owner has asked for it again.
+  std::int64_t number = 0;
+  bool is_provisional = false;
+};
+BOOST_DESCRIBE_STRUCT(Holding, (), (owner, token, expires, number, is_provisional))
+
 /// Who holds each key and who waits for it. A key that has neither is not kept anywhere.
 ///
 /// Changes go to the log at once, and whoever tells of one must force the log first.
@@ -108,17 +119,6 @@ class Table {
 
  private:
   using Time = wal::Clock::Time;
-
-  /// What the log keeps.
-  struct Holding {
-    std::string owner;
-    std::int64_t token = 0;
-    Time expires{};
-    /// Of the request that it was granted to, unless the owner has asked for it again.
-    std::int64_t number = 0;
-    bool is_provisional = false;
-    BOOST_DESCRIBE_CLASS(Holding, (), (owner, token, expires, number, is_provisional), (), ())
-  };
 
   struct OwnerOf {
     using type = std::string_view;  // NOLINT(readability-identifier-naming): Boost's name.
