@@ -26,6 +26,10 @@ endfunction()
 # assent_tests(FOLDER LABEL source...) makes one test program, and runs each test in a process.
 function(assent_tests folder label)
   assent_test_program(${folder} ${ARGN})
+  if(label STREQUAL "single-threaded" AND ASSENT_SANITIZE STREQUAL "thread")
+    set_target_properties(${folder}-tests PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
+  endif()
   gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})
 endfunction()
 
