@@ -39,7 +39,7 @@ class Service::Parts {
  private:
   template <class... Calls>
   void serve_work(rpc::Server& server) {
-    (server.on<Calls>([this](SessionId from, Calls call, Callback<typename Calls::Reply> done) {
+    (server.on<Calls>([this](SessionId from, Calls&& call, Callback<typename Calls::Reply> done) {
       work(from, std::move(call), std::move(done));
     }),
      ...);
