@@ -1,4 +1,7 @@
+#include <ranges>
 #include <thread>
+
+#include <fmt/format.h>
 
 #include <assent/local/cluster.h>
 #include <assent/store.h>
@@ -150,14 +153,20 @@ void worn_queue() {
 
 }  // namespace
 
-void run_growth() {
-  idle();
-  long_run();
-  restart();
-  participants();
-  rows();
-  queues();
-  worn_queue();
+void run_growth(const std::string& only) {
+  const std::vector<std::pair<std::string_view, void (*)()>> cases{{"idle", idle},
+                                                                   {"long-run", long_run},
+                                                                   {"restart", restart},
+                                                                   {"participants", participants},
+                                                                   {"rows", rows},
+                                                                   {"queues", queues},
+                                                                   {"worn-queue", worn_queue}};
+  const auto names = std::views::keys(cases);
+  if (!only.empty() && std::ranges::count(names, only) == 0)
+    throw std::runtime_error{fmt::format("the cases are {}", fmt::join(names, ", "))};
+  for (const auto& [name, run] : cases) {
+    if (only.empty() || only == name) run();
+  }
 }
 
 }  // namespace assent::bench

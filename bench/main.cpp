@@ -89,7 +89,10 @@ int run(int argc, char** argv) {
     run_targets(flags.schedule());
   }),
                flags);
-  app.add_subcommand("growth", "Memory and time as the work grows")->callback(run_growth);
+  std::string growth_case;
+  app.add_subcommand("growth", "Memory and time as the work grows")
+      ->callback([&] { run_growth(growth_case); })
+      ->add_option("case", growth_case, "Otherwise all");
   app.add_subcommand("contention", "Many locks, hot keys and deadlocks")->callback(run_contention);
 
   ParticipantOptions participant;

@@ -45,8 +45,8 @@ void print_json(const Case& what, const Comparison& result);
 /// Every case that has a target, beside its peer.
 void run_targets(const Schedule& schedule);
 
-/// What memory and time do as the work grows.
-void run_growth();
+/// What memory and time do as the work grows: in one case, or with no name in all.
+void run_growth(const std::string& only);
 
 /// What many locks, hot keys and deadlocks cost.
 void run_contention();

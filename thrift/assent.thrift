@@ -449,12 +449,15 @@ struct Begun {
   1: i64 branch
   2: i64 dialog
   3: binary group
+  /** The dialog is open, and the other side's queue is far from full. See `amend`. */
+  4: bool is_clear
 }
 
 struct Accepted {
   1: i64 branch
   /** False from `send` if the other side has ended or the lifetime has run out. Nothing is sent. */
   2: bool is_heard
+  3: bool is_clear
 }
 
 struct Delivery {
@@ -463,6 +466,8 @@ struct Delivery {
   2: binary group
   3: optional binary state
   4: list<Message> messages
+  /** Of the dialogs of all the messages. */
+  5: bool is_clear
 }
 
 enum Farewell {
@@ -470,6 +475,41 @@ enum Farewell {
   ERROR = 1
   /** The other side is told nothing. */
   CLEAN_UP = 2
+  /**
+   * The same, unless the end has DATA to receive by the commit. If it is the last in a group that the
+   * server named, the group's state goes too.
+   */
+  EXPIRE = 3
+}
+
+/** The arguments of the calls of these names, for `amend`. Their `work` is left out. */
+struct Send {
+  1: Work work
+  2: i64 dialog
+  3: binary type
+  4: binary body
+  5: bool was_clear
+}
+
+struct SetTimer {
+  1: Work work
+  2: i64 dialog
+  3: optional i64 delay_ms
+}
+
+struct SetState {
+  1: Work work
+  2: string queue
+  3: binary group
+  4: optional binary state
+}
+
+struct EndDialog {
+  1: Work work
+  2: i64 dialog
+  3: Farewell farewell
+  4: i32 error_code
+  5: binary text
 }
 
 struct QueueSummary {
@@ -514,7 +554,8 @@ service Conversations extends Leases {
                      5: i64 related, 6: i32 priority = 5, 7: i64 lifetime_ms)
       throws (1: Failure failure)
 
-  Accepted send(1: Work work, 2: i64 dialog, 3: binary type, 4: binary body)
+  /** With `was_clear`, it counts as sent when the transaction was last told `is_clear`. */
+  Accepted send(1: Work work, 2: i64 dialog, 3: binary type, 4: binary body, 5: bool was_clear)
       throws (1: Failure failure)
 
   /**
@@ -540,6 +581,13 @@ service Conversations extends Leases {
   /** With no state, deletes it. */
   Accepted set_state(1: Work work, 2: string queue, 3: binary group, 4: binary state)
       throws (1: Failure failure)
+
+  /**
+   * Makes those calls in that order, for groups that the transaction has locked already. A failure
+   * aborts it, so `commit` may follow on the same connection with no wait.
+   */
+  oneway void amend(1: Work work, 2: list<Send> sent, 3: list<SetTimer> timed,
+                    4: list<SetState> stated, 5: list<EndDialog> ended)
 
   /**
    * Counts a failure that was the receiver's own. Send it before the abort. A connection that closes

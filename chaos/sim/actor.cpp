@@ -14,7 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = Actor::Step::Kind;
 
-constexpr auto think_time = 10ms;
 constexpr auto service_timeout = 2s;
 /// The keys in use move on every so many scopes, so that some are always missing.
 constexpr int scopes_per_key = 6;

@@ -10,8 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto pause_between_turns = 10ms;
-
 check::Number record(check::History& history, const TxId& tx, check::Turn turn) {
   turn.attempt = history.attempts.size();
   history.attempts.push_back({.tx = tx});
@@ -22,7 +20,7 @@ check::Number record(check::History& history, const TxId& tx, check::Turn turn) 
 
 Correspondent::Correspondent(Stage& stage, const std::string& application, int turns)
     : Player{stage, application, turns} {
-  after(stage_.sim.world().about(pause_between_turns), &Correspondent::begin_turn);
+  after(stage_.sim.world().about(think_time), &Correspondent::begin_turn);
 }
 
 void Correspondent::begin_turn() {
@@ -49,7 +47,7 @@ void Correspondent::begin_turn() {
                                         boost::describe::enum_to_string(attempt.told, ""));
                              if (attempt.told == Outcome::committed)
                                ++stage_.tally["turns at a queue"];
-                             after(pause_between_turns, &Correspondent::begin_turn);
+                             after(think_time, &Correspondent::begin_turn);
                            }));
         }));
   }));

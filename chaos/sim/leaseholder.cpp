@@ -6,8 +6,6 @@ namespace {
 using namespace std::chrono_literals;
 using client::Access;
 
-constexpr auto holders_pause = 10ms;
-
 rpc::Work at_leases() {
   return {std::string{rpc::leases}};
 }
@@ -23,7 +21,7 @@ Callback<Reply> without_value(Callback<> done) {
 
 Leaseholder::Leaseholder(Stage& stage, const std::string& application, int turns)
     : Player{stage, application, turns}, owner_{fmt::format("{}-{}", application, ++stage.scopes)} {
-  after(stage_.sim.world().about(holders_pause), &Leaseholder::begin_turn);
+  after(stage_.sim.world().about(think_time), &Leaseholder::begin_turn);
 }
 
 void Leaseholder::begin_turn() {
@@ -51,10 +49,10 @@ void Leaseholder::lock(const LeaseOptions& options) {
   request->start(while_alive(
       [this, has_ended, asked = stage_.server_time()](const Result<LockResult>& result) {
         *has_ended = true;
-        if (!result || !*result) return after(holders_pause, &Leaseholder::begin_turn);
+        if (!result || !*result) return after(think_time, &Leaseholder::begin_turn);
         on_granted(result->lease, asked);
         believe(result->lease);
-        after(holders_pause, &Leaseholder::use);
+        after(think_time, &Leaseholder::use);
       }));
 }
 
@@ -73,9 +71,9 @@ void Leaseholder::lock_in_transaction(const LeaseOptions& options) {
   };
   transact(step, [this, is_granted](const TxId&, Instant, Outcome outcome) {
     if (outcome != Outcome::committed || !*is_granted)
-      return after(holders_pause, &Leaseholder::begin_turn);
+      return after(think_time, &Leaseholder::begin_turn);
     believe(lease_);
-    after(holders_pause, &Leaseholder::use);
+    after(think_time, &Leaseholder::use);
   });
 }
 
@@ -103,7 +101,7 @@ void Leaseholder::use() {
     case 1:
       return after(stage_.any_of<Duration>({30ms, 400ms}), &Leaseholder::write);
     case 2:
-      return after(holders_pause, &Leaseholder::begin_turn);
+      return after(think_time, &Leaseholder::begin_turn);
     case 3:
     case 4:
       return write();
@@ -119,7 +117,7 @@ void Leaseholder::renew() {
                  if (!renewed && renewed.failure().kind == ErrorKind::lease_lost)
                    ++stage_.tally["path: a renewal came too late"];
                  if (renewed) believe(*renewed);
-                 after(holders_pause, renewed ? &Leaseholder::use : &Leaseholder::begin_turn);
+                 after(think_time, renewed ? &Leaseholder::use : &Leaseholder::begin_turn);
                }));
 }
 
@@ -139,7 +137,7 @@ void Leaseholder::write() {
   transact(step, [this](const TxId& tx, Instant asked, Outcome outcome) {
     if (outcome == Outcome::committed)
       stage_.history.fenced_commits.push_back({tx, key_, lease_.token, asked});
-    after(holders_pause, &Leaseholder::use);
+    after(think_time, &Leaseholder::use);
   });
 }
 
@@ -151,16 +149,15 @@ void Leaseholder::unlock() {
   stage_.say("{} unlocks {}", owner_, key_);
   if (!stage_.one_in(4))
     return lease::unlock(agent_, lease_, while_alive([this](const Result<>&) {
-                           after(holders_pause, &Leaseholder::begin_turn);
+                           after(think_time, &Leaseholder::begin_turn);
                          }));
 
   const auto step = [call = rpc::UnlockLease{at_leases(), key_, owner_, lease_.token}](
                         client::Attempt& attempt, Callback<> done) {
     attempt.call(call, Access::write, without_value<rpc::LeaseReply>(std::move(done)));
   };
-  transact(step, [this](const TxId&, Instant, Outcome) {
-    after(holders_pause, &Leaseholder::begin_turn);
-  });
+  transact(step,
+           [this](const TxId&, Instant, Outcome) { after(think_time, &Leaseholder::begin_turn); });
 }
 
 /// `done` hears when the commit was asked for.

@@ -17,6 +17,8 @@ class Player {
   bool is_done() const { return turns_left_ < 0; }
 
  protected:
+  static constexpr std::chrono::milliseconds think_time{10};
+
   Player(Stage& stage, const std::string& application, int turns)
       : stage_{stage},
         application_{application},

@@ -6,4 +6,9 @@ target_compile_definitions(assent PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assent PRIVATE
   Assent::local Assent::mariadb Assent::postgres Assent::server
   Boost::json CLI11::CLI11 PkgConfig::Libedit)
+if(NOT ASSENT_SANITIZE)
+  # Under load, glibc's allocator takes a fifth of the server's time.
+  pkg_check_modules(Jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(assent PRIVATE PkgConfig::Jemalloc)
+endif()
 install(TARGETS assent)

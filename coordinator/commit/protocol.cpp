@@ -15,9 +15,10 @@ using Presence = Participant::Presence;
 Failure reason_for_no(const Participant& who, const rpc::Report& report) {
   if (!report.cause) return fail(ErrorKind::aborted, "\"{}\" voted no", who.name);
   Failure cause = retryable(*report.cause);
-  // A deputy may be running the caller's own SQL, whose failure is no more worth retrying now.
+  // It may be of work that the caller did not wait for, and is no more worth retrying now.
   const ErrorKind kind = report.cause->kind;
-  if (who.keeper != nullptr && (kind == ErrorKind::invalid || kind == ErrorKind::timeout))
+  if ((who.keeper != nullptr || who.commits_last) &&
+      (kind == ErrorKind::invalid || kind == ErrorKind::timeout))
     cause.kind = kind;
   if (cause.message.find(text::quoted(who.name)) != std::string::npos) return cause;
   return fail(cause.kind, "\"{}\" voted no: {}", who.name, cause.message);

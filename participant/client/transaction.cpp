@@ -17,9 +17,25 @@ io::Loop& TransactionBase::loop() const {
 
 std::string TransactionBase::token() {
   check_open();
+  catch_up();
   ending_.is_shared = true;
   return to_string(
       client::Token{id(), terms_.time_left(loop().now()), terms_.isolation, terms_.born});
+}
+
+bool TransactionBase::may_write_behind() const {
+  return attempt_ && !is_committing_ && !ending_.is_shared && !terms_.joined &&
+         loop().now() < terms_.deadline();
+}
+
+/// If the ping fails, the transaction has lost its connection, and so cannot commit.
+void TransactionBase::catch_up() {
+  Task writes = write_behind_ ? write_behind_->take() : nullptr;
+  if (!writes) return;
+  std::ignore = io::wait_for<Nothing>(loop(), [&](Callback<> done) {
+    writes();
+    agent_->coordinator().call(rpc::Ping{}, std::move(done));
+  });
 }
 
 void TransactionBase::enlist(std::string resource) {
@@ -133,6 +149,7 @@ void TransactionBase::fail_commit(const std::exception_ptr& thrown) {
 
 void TransactionBase::end(Outcome outcome) {
   backlog_.clear();
+  write_behind_.reset();
   if (scope_ != nullptr) scope_->leave();
   std::exchange(aftermath_, {}).apply(id(), outcome);
 }

@@ -43,12 +43,10 @@ void Broker::apply(Plan plan) {
       tell_expired(other_end(sent.dialog));
   }
   for (const Plan::Moved& moved : plan.moved) move(moved);
-  for (const Plan::Timed& timed : plan.timed) set_alarm(timed.dialog, Alarm::timer, timed.delay);
-  for (Plan::Stated& stated : plan.stated) {
-    std::string key = keys::state(stated.queue, stated.group);
-    stated.state ? shelf_.log().put(std::move(key), std::move(*stated.state))
-                 : shelf_.log().erase(std::move(key));
-  }
+  for (const Plan::Timed& timed : plan.timed) set_timer(timed);
+  for (Plan::Stated& stated : plan.stated)
+    groups_.set_state(groups_.get(shelf_.queue(stated.queue), stated.group),
+                      std::move(stated.state));
   for (Plan::Ended& ended : plan.ended) end(std::move(ended));
 }
 
@@ -69,10 +67,20 @@ void Broker::move(const Plan::Moved& moved) {
   join(moved.dialog, to);
 }
 
+void Broker::set_timer(const Plan::Timed& timed) {
+  const bool is_due = timed.delay == rpc::milliseconds::zero();
+  set_alarm(timed.dialog, Alarm::timer, is_due ? std::nullopt : timed.delay);
+  if (is_due) deliver(timed.dialog, {MessageKind::timer});
+}
+
 void Broker::end(Plan::Ended ended) {
   const DialogId id = ended.dialog;
   Group& group = group_of(id);
   DialogRow& row = shelf_.change_dialog(id);
+  if (ended.farewell == rpc::Farewell::expire) {
+    if (row.at(id).head < row.at(id).data_tail) return;
+    if (group.dialogs == 1 && Groups::is_made_up(group.id)) groups_.set_state(group, std::nullopt);
+  }
   consume(id, row.at(id).tail);
   set_alarm(id, Alarm::timer, std::nullopt);
   set_half_ended(id, std::nullopt);
@@ -108,11 +116,11 @@ void Broker::deliver(DialogId to, MessageRow message) {
     message.sequence = ++end.last_sequence;
     end.data_tail = end.tail + 1;
   }
-  shelf_.put_message(group.queue, to, end.tail, message);
-  if (end.tail++ == end.head) {
+  if (end.tail == end.head) {
     end.waiting_since = message.arrived;
     group.inboxes.insert(Inbox::of(to, row));
   }
+  shelf_.put_message(group.queue, to, end.tail++, std::move(message));
   groups_.update(group);
 }
 
@@ -121,7 +129,8 @@ void Broker::consume(DialogId from, std::int64_t up_to) {
   DialogRow& row = shelf_.change_dialog(from);
   End& end = row.at(from);
   group.inboxes.erase(Inbox::of(from, row));
-  for (; end.head < up_to; ++end.head) shelf_.erase_message(group.queue, from, end.head);
+  if (end.head < up_to)
+    shelf_.erase_messages(group.queue, from, std::exchange(end.head, up_to), up_to);
   if (end.head < end.tail) {
     end.waiting_since = shelf_.message(from, end.head).arrived;
     group.inboxes.insert(Inbox::of(from, row));
@@ -229,14 +238,22 @@ void Broker::tell_expired(DialogId id) {
 // Failures, and operators
 
 void Broker::note_failure(Queue& queue, const std::string& group_id, std::string_view reason) {
-  Group& group = groups_.get(queue, group_id);
+  count_failure(groups_.get(queue, group_id), reason);
+}
+
+void Broker::note_death(Group& group) {
+  if (group.priority() > 0) ++group.failures.deaths;
+  count_failure(group, "its receiver's connection closed");
+}
+
+void Broker::count_failure(Group& group, std::string_view reason) {
   if (group.priority() == 0) return;
-  groups_.set_failures(group,
-                       {group.failures.count + 1, text::printable(reason), group.last_served});
+  groups_.set_failures(group, {group.failures.count + 1, text::printable(reason), group.last_served,
+                               group.failures.deaths});
   if (!group.is_parked()) return;
   logging::warn(
       "the group {} of the queue \"{}\" is parked after {} failures in a row; the last: {}",
-      text::quoted(group.id), queue.name, group.failures.count, group.failures.reason);
+      text::quoted(group.id), group.queue.name, group.failures.count, group.failures.reason);
 }
 
 Result<> Broker::unpark(Queue& queue, const std::string& group_id, Discard discard) {
@@ -244,7 +261,7 @@ Result<> Broker::unpark(Queue& queue, const std::string& group_id, Discard disca
   if (!group.is_parked())
     return fail(ErrorKind::invalid, "the queue \"{}\" has no parked group {}", queue.name,
                 text::quoted(group_id));
-  const std::int64_t before = queue.row.messages;
+  std::int64_t discarded = 0;
   while (discard != Discard::nothing && !group.inboxes.empty()) {
     const auto suspect =
         discard == Discard::first_message
@@ -252,13 +269,15 @@ Result<> Broker::unpark(Queue& queue, const std::string& group_id, Discard disca
             : group.inboxes.end();
     const DialogId id = (suspect != group.inboxes.end() ? suspect : group.inboxes.begin())->dialog;
     const End& end = shelf_.change_dialog(id).at(id);
-    consume(id, discard == Discard::all_messages ? end.tail : end.head + 1);
+    const std::int64_t count = discard == Discard::all_messages ? end.tail - end.head : 1;
+    discarded += count;
+    consume(id, end.head + count);
     if (discard == Discard::first_message) break;
   }
   logging::warn(
       "an operator put the group {} of the queue \"{}\" back to work, and discarded {} of its "
       "messages",
-      text::quoted(group.id), queue.name, before - queue.row.messages);
+      text::quoted(group.id), queue.name, discarded);
   groups_.set_failures(group, {});
   return {};
 }

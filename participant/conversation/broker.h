@@ -17,6 +17,7 @@ class Broker {
   void apply(Plan plan);
 
   void note_failure(Queue& queue, const std::string& group, std::string_view reason);
+  void note_death(Group& group);
   Result<> unpark(Queue& queue, const std::string& group, Discard discard);
   std::vector<ParkedGroup> parked(Queue& queue, const std::string& after);
   rpc::HalfEnded half_ended(Queue& queue, Duration older_than, const std::string& resume);
@@ -27,8 +28,10 @@ class Broker {
 
   void begin(Plan::Begun begun);
   void move(const Plan::Moved& moved);
+  void set_timer(const Plan::Timed& timed);
   void end(Plan::Ended ended);
   void deliver(DialogId to, MessageRow message);
+  void count_failure(Group& group, std::string_view reason);
   void consume(DialogId from, std::int64_t up_to);
   Group& group_of(DialogId id);
   void join(DialogId id, Group& group);

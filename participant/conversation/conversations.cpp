@@ -60,7 +60,8 @@ std::int64_t Conversations::expire_half_ended(std::string_view queue, Duration o
     const rpc::HalfEnded page = client_->atomically([&](Transaction& tx) {
       rpc::HalfEnded found = client::ask_and_wait(client_->agent(), call);
       try {
-        for (const DialogId dialog : found.dialogs) clean_up(tx, dialog);
+        for (const DialogId dialog : found.dialogs)
+          ask<void>(tx, rpc::EndDialog{{}, dialog, rpc::Farewell::expire});
       } catch (const Error& error) {
         if (error.kind() == ErrorKind::invalid)
           throw RetryTransactionException{error.what(), Duration{}};

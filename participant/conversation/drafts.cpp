@@ -10,11 +10,9 @@ namespace {
 using host::Branch;
 
 constexpr std::string_view topic = "q";
-/// What a step costs beyond its bytes, so that many tiny ones are bounded too.
-constexpr std::size_t step_overhead = 256;
 
-void note(std::vector<const Queue*>& queues, const Queue& queue) {
-  if (std::ranges::find(queues, &queue) == queues.end()) queues.push_back(&queue);
+void note(Draft& draft, const Queue& queue) {
+  if (std::ranges::count(draft.queues, &queue) == 0) draft.queues.push_back(&queue);
 }
 
 }  // namespace
@@ -28,14 +26,15 @@ void Drafts::hold(Branch& branch, Group& group) {
   if (group.holder == &branch) return;
   Draft& draft = Draft::of(branch);
   group.holder = &branch;
+  group.pending = {};
   draft.held.push_back(&group);
-  note(draft.queues, group.queue);
+  note(draft, group.queue);
   groups_.update(group);
 }
 
 Result<> Drafts::charge(Draft& draft, std::size_t bytes) {
-  draft.bytes += bytes + step_overhead;
-  bytes_ += bytes + step_overhead;
+  draft.bytes += bytes + limits::step_overhead;
+  bytes_ += bytes + limits::step_overhead;
   if (draft.bytes > limits::transaction_bytes)
     return fail(ErrorKind::invalid,
                 "its work on conversations is over the limit of {} MiB; split it",
@@ -54,8 +53,9 @@ Result<> Drafts::add(Draft& draft, Plan::Sent sent) {
     return fail(ErrorKind::invalid,
                 "a message of {} bytes can never fit the queue \"{}\", which holds {}",
                 sent.body.size(), target.name, row.max_bytes);
-  if (row.messages + target.promised_messages >= row.max_messages ||
-      row.bytes + target.promised_bytes + std::ssize(sent.body) > row.max_bytes) {
+  // Or full queues that feed each other could never drain.
+  const double allowed = draft.is_relieving ? 2 : 1;
+  if (target.fullness(1, sent.body.size()) > allowed) {
     return fail(ErrorKind::overloaded,
                 "the queue \"{}\" is full, at its limit of {} messages or {} bytes; is anything "
                 "receiving from it?",
@@ -75,7 +75,7 @@ void Drafts::promise(Draft& draft, const Plan::Sent& sent, int sign) {
   Queue& target = shelf_.queue(sent.target);
   target.promised_messages += sign;
   target.promised_bytes += sign * std::ssize(sent.body);
-  note(draft.queues, target);
+  note(draft, target);
 }
 
 const Plan::Locked* Drafts::uncommitted(DialogId dialog) const {
@@ -157,9 +157,8 @@ void Drafts::abort(Branch& branch) {
   Draft& draft = Draft::of(branch);
   withdraw(draft);
   // A message that kills its receiver leaves no one else to say so.
-  for (const Group* group : draft.held) {
-    if (branch.is_orphaned && draft.served.contains(group))
-      broker_.note_failure(group->queue, group->id, "its receiver's connection closed");
+  for (Group* group : draft.held) {
+    if (branch.is_orphaned && group->pending.is_served) broker_.note_death(*group);
   }
   let_go(branch);
   host_->on_finished(branch);

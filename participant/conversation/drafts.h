@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
+#include <absl/container/inlined_vector.h>
 #include <boost/intrusive/list.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <assent/host/host.h>
 
@@ -22,27 +23,22 @@ struct Draft final
   struct Touched {
     std::optional<std::size_t> begun;
     std::optional<std::size_t> received;
+    std::optional<std::size_t> timed;
     std::optional<Plan::Locked> moved_to;
     bool is_ended = false;
   };
 
   static Draft& of(host::Branch& branch);
 
-  bool has_dialogs_in(const Group& group) const {
-    return group.dialogs > 0 || founded.contains(&group);
-  }
-
   Plan plan;
-  boost::unordered_flat_map<DialogId, Touched> ends;
-  boost::unordered_flat_map<const Group*, std::size_t> states;
-  std::vector<Group*> held;
-  /// Those that may have messages that it has not received, that it has received from, and that it
-  /// has begun dialogs in.
-  std::vector<Group*> unread;
-  boost::unordered_flat_set<const Group*> served;
-  boost::unordered_flat_set<const Group*> founded;
+  std::map<DialogId, Touched> ends;
+  absl::InlinedVector<Group*, 2> held;
+  /// Those of them that may have messages that it has not received.
+  absl::InlinedVector<Group*, 2> unread;
   /// The queues in which its commit may make something ready.
-  std::vector<const Queue*> queues;
+  absl::InlinedVector<const Queue*, 2> queues;
+  /// It has received from a queue that is over half full.
+  bool is_relieving = false;
   std::size_t bytes = 0;
   /// Numbers prepared drafts, in order.
   std::uint64_t turn = 0;

@@ -10,6 +10,16 @@ namespace {
 constexpr std::size_t longest_line = 10'000;
 constexpr std::size_t most_idle = 20'000;
 constexpr std::size_t marks_per_refill = 200;
+constexpr std::size_t largest_known_state = limits::kib;
+
+void remember(Group& group, const std::optional<std::string>& state) {
+  if (state && state->size() > largest_known_state) return group.known_state.reset();
+  group.known_state = state;
+}
+
+bool is_suspect(const Group& group) {
+  return group.failures.deaths >= 2 && group.priority() > 0;
+}
 
 }  // namespace
 
@@ -94,7 +104,7 @@ void Groups::refill(Queue& queue, int priority) {
   for (std::string& mark : marks) {
     Group& group = get(queue, mark.substr(before_id));
     if (group.priority() == priority) {
-      if (group.list == &idle_) move(group, &waiting.front);
+      if (group.list == &idle_ && !hold_back_if_suspect(group)) move(group, &waiting.front);
       continue;
     }
     if (group.marked == priority) group.marked = 0;
@@ -111,8 +121,10 @@ void Groups::update(Group& group) {
 
   if (group.holder != nullptr || priority == 0) {
     move(group, group.holder != nullptr ? nullptr : &idle_);
-  } else if (Line& waiting = line(group.queue, priority); group.list != &waiting.front) {
-    const bool has_room = !waiting.current && !waiting.later && waiting.front.size() < longest_line;
+  } else if (Line& waiting = line(group.queue, priority);
+             !hold_back_if_suspect(group) && group.list != &waiting.front) {
+    const bool has_room = is_suspect(group) || (!waiting.current && !waiting.later &&
+                                                waiting.front.size() < longest_line);
     move(group, has_room ? &waiting.front : &idle_);
     if (!has_room) {
       const std::string mark = mark_of(group, priority);
@@ -120,6 +132,37 @@ void Groups::update(Group& group) {
     }
   }
   hook_(group);
+  end_trial(group);
+}
+
+bool Groups::hold_back_if_suspect(Group& group) {
+  if (!is_suspect(group)) return false;
+  Suspects& suspects = suspects_[&group.queue];
+  if (suspects.on_trial == nullptr) suspects.on_trial = &group;
+  if (suspects.on_trial == &group) return false;
+  move(group, &suspects.waiting);
+  return true;
+}
+
+/// If `group` is on trial, and has been cleared or parked.
+void Groups::end_trial(Group& group) {
+  const auto found = suspects_.find(&group.queue);
+  if (found == suspects_.end() || found->second.on_trial != &group || is_suspect(group)) return;
+  found->second.on_trial = nullptr;
+  if (!found->second.waiting.empty()) update(found->second.waiting.front());
+}
+
+std::optional<std::string> Groups::state(Group& group) {
+  if (group.known_state) return *group.known_state;
+  std::optional<std::string> stored = shelf_.log().get(keys::state(group.queue.name, group.id));
+  remember(group, stored);
+  return stored;
+}
+
+void Groups::set_state(Group& group, std::optional<std::string> state) {
+  remember(group, state);
+  std::string key = keys::state(group.queue.name, group.id);
+  state ? shelf_.log().put(std::move(key), std::move(*state)) : shelf_.log().erase(std::move(key));
 }
 
 void Groups::set_failures(Group& group, Group::Failures failures) {

@@ -38,7 +38,18 @@ struct Group : boost::intrusive::list_base_hook<> {
     std::string reason;
     /// Whose message came first in the batch that last failed.
     DialogId suspect = DialogId::none;
-    BOOST_DESCRIBE_CLASS(Failures, (), (count, reason, suspect), (), ())
+    /// How many of them were its receiver's death.
+    std::int32_t deaths = 0;
+    BOOST_DESCRIBE_CLASS(Failures, (), (count, reason, suspect, deaths), (), ())
+  };
+
+  /// What its holder has done to it.
+  struct Pending {
+    bool is_served = false;
+    /// Begun in it, or moved to it.
+    std::int64_t dialogs = 0;
+    /// Where its new state is in the plan.
+    std::optional<std::size_t> stated;
   };
 
   Group(Queue& queue, std::string id) : queue{queue}, id{std::move(id)} {}
@@ -62,10 +73,13 @@ struct Group : boost::intrusive::list_base_hook<> {
   DialogId last_served = DialogId::none;
   /// Who has its lock.
   host::Branch* holder = nullptr;
+  Pending pending;
 
   /// These are for `Groups`. The first is the priority under which the log lists it as ready.
   int marked = 0;
   List* list = nullptr;
+  /// A copy, if the state is small and has been read or written.
+  std::optional<std::optional<std::string>> known_state;
 };
 
 /// The groups that are in use, and whose turn it is.
@@ -73,6 +87,9 @@ struct Group : boost::intrusive::list_base_hook<> {
 /// Each queue has a line for each priority, of the groups that are ready and not locked. Only the
 /// front of a long line is in memory. The rest is a range of marks in the log, which is read
 /// through in order of id, so memory is bounded and every group still gets its turn.
+///
+/// A receiver that dies takes all its groups with it, and only one may be to blame. So those that
+/// have seen two deaths are suspects, and a queue lets them out one at a time.
 class Groups {
  public:
   Groups(io::Loop& loop, Shelf& shelf);
@@ -95,6 +112,10 @@ class Groups {
 
   void set_failures(Group& group, Group::Failures failures);
 
+  /// As it has been committed.
+  std::optional<std::string> state(Group& group);
+  void set_state(Group& group, std::optional<std::string> state);
+
  private:
   /// Of keys, with `stop` excluded.
   struct Range {
@@ -114,6 +135,13 @@ class Groups {
   };
   using Lines = std::array<Line, limits::priority>;
 
+  struct Suspects {
+    Group* on_trial = nullptr;
+    Group::List waiting;
+  };
+
+  bool hold_back_if_suspect(Group& group);
+  void end_trial(Group& group);
   Line& line(Queue& queue, int priority);
   static std::string mark_of(const Group& group, int priority);
   void set_mark(Group& group, int priority);
@@ -126,6 +154,7 @@ class Groups {
   std::function<void(Group&)> hook_ = [](Group&) {};
   std::unordered_map<std::string, Group> groups_;
   std::map<const Queue*, Lines> lines_;
+  std::map<const Queue*, Suspects> suspects_;
   /// Those that are neither in line nor locked, the longest unused first.
   Group::List idle_;
   io::Timer eviction_;

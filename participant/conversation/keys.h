@@ -17,6 +17,7 @@ inline constexpr std::string_view clock = "qc";
 inline constexpr std::string_view starts = "qe";
 inline constexpr std::string_view queues = "qn";
 inline constexpr std::string_view alarms = "qt";
+inline constexpr std::string_view trash = "qx";
 inline constexpr std::size_t number_bytes = 8;
 
 template <class Number>

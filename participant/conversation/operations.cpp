@@ -9,8 +9,20 @@ using rpc::Accepted;
 
 namespace {
 
-Result<> may_name(const Draft& draft, const Group& group) {
-  if (!Groups::is_made_up(group.id) || draft.has_dialogs_in(group)) return {};
+/// These three are for a group that the asking branch holds.
+bool has_dialogs(const Group& group) {
+  return group.dialogs + group.pending.dialogs > 0;
+}
+
+Result<> make_room_for_a_dialog(Group& group) {
+  if (group.dialogs + ++group.pending.dialogs <= limits::dialogs_in_group) return {};
+  return fail(ErrorKind::invalid,
+              "the group {} is at its limit of {} dialogs; are they being ended?",
+              text::quoted(group.id), limits::dialogs_in_group);
+}
+
+Result<> may_name(const Group& group) {
+  if (!Groups::is_made_up(group.id) || has_dialogs(group)) return {};
   return fail(ErrorKind::invalid,
               "there is no group {}, and ids like that are the server's to give",
               text::quoted(group.id));
@@ -37,12 +49,12 @@ void Operations::run(Branch& branch, rpc::BeginDialog call, Callback<rpc::Begun>
                   "the related dialog is in the queue \"{}\", and groups are not shared",
                   group.queue.name);
     Draft& draft = Draft::of(branch);
-    if (const Result<> named = call.group ? may_name(draft, group) : Result<>{}; !named)
+    if (const Result<> named = call.group ? may_name(group) : Result<>{}; !named)
       return named.failure();
+    if (const Result<> room = make_room_for_a_dialog(group); !room) return room.failure();
     const DialogId id{2 * shelf_.new_serial()};
     drafts_.add(draft, {id, call.queue, group.id, call.target, call.priority, call.lifetime});
-    draft.founded.insert(&group);
-    return rpc::Begun{branch.id, id, group.id};
+    return rpc::Begun{branch.id, id, group.id, shelf_.queue(call.target).is_roomy()};
   });
   if (call.related != DialogId::none)
     return lock_dialog(branch, terms, call.related, std::move(begin));
@@ -52,16 +64,19 @@ void Operations::run(Branch& branch, rpc::BeginDialog call, Callback<rpc::Begun>
 
 void Operations::run(Branch& branch, rpc::Send call, Callback<Accepted> done) {
   const DialogId id = call.dialog;
-  auto send = [this, &branch, id, type = std::move(call.type),
+  auto send = [this, &branch, id, was_clear = call.was_clear, type = std::move(call.type),
                body = std::move(call.body)](Group& /*group*/) mutable -> Result<Accepted> {
     Draft& draft = Draft::of(branch);
     DialogRow* const row = shelf_.find_dialog(id);
-    if (row != nullptr && row->at(id).half_ended_at) return Accepted{branch.id, false};
+    const bool is_open = row == nullptr || !row->at(id).half_ended_at;
+    if (!is_open && !was_clear) return Accepted{branch.id, false};
     std::string target = row != nullptr ? row->at(other_end(id)).queue
                                         : draft.plan.begun[draft.ends[id].begun.value()].target;
+    const Queue& queue = shelf_.queue(target);
     const Result<> added =
         drafts_.add(draft, Plan::Sent{id, std::move(target), std::move(type), std::move(body)});
-    return added ? Result{Accepted{branch.id}} : added.failure();
+    if (!added) return added.failure();
+    return Accepted{branch.id, true, is_open && queue.is_roomy()};
   };
   lock_dialog(branch, host_.lock_terms(call.work), id, then(std::move(done), std::move(send)));
 }
@@ -93,10 +108,11 @@ void Operations::run(Branch& branch, rpc::MoveDialog call, Callback<Accepted> do
   const Plan::Moved moved{call.dialog, std::move(call.group)};
   auto move = then(std::move(done), [this, &branch, moved](Group& to) -> Result<Accepted> {
     Draft& draft = Draft::of(branch);
-    if (!draft.has_dialogs_in(to))
+    if (!has_dialogs(to))
       return fail(ErrorKind::invalid, "the queue \"{}\" has no group {} to move a dialog to",
                   to.queue.name, text::quoted(to.id));
     if (const auto still = place_of(draft, moved.dialog); !still) return still.failure();
+    if (const Result<> room = make_room_for_a_dialog(to); !room) return room.failure();
     draft.plan.moved.push_back(moved);
     draft.ends[moved.dialog].moved_to = Plan::Locked{to.queue.name, to.id};
     return Accepted{branch.id};
@@ -112,7 +128,13 @@ void Operations::run(Branch& branch, const rpc::SetTimer& call, Callback<Accepte
   const Plan::Timed timed{call.dialog, call.delay};
   lock_dialog(branch, host_.lock_terms(call.work), call.dialog,
               then(std::move(done), [&branch, timed](Group& /*group*/) {
-                Draft::of(branch).plan.timed.push_back(timed);
+                Draft& draft = Draft::of(branch);
+                std::optional<std::size_t>& place = draft.ends[timed.dialog].timed;
+                if (!place) {
+                  place = draft.plan.timed.size();
+                  draft.plan.timed.emplace_back();
+                }
+                draft.plan.timed[*place] = timed;
                 return Result{Accepted{branch.id}};
               }));
 }
@@ -127,11 +149,12 @@ void Operations::run(Branch& branch, const rpc::GetState& call, Callback<rpc::Va
 void Operations::run(Branch& branch, rpc::SetState call, Callback<Accepted> done) {
   auto set = [&branch, state = std::move(call.state)](Group& group) mutable -> Result<Accepted> {
     Draft& draft = Draft::of(branch);
-    if (const Result<> named = state ? may_name(draft, group) : Result<>{}; !named)
-      return named.failure();
-    const auto [place, is_first] = draft.states.try_emplace(&group, draft.plan.stated.size());
-    if (is_first) draft.plan.stated.push_back({group.queue.name, group.id});
-    draft.plan.stated[place->second].state = std::move(state);
+    if (const Result<> named = state ? may_name(group) : Result<>{}; !named) return named.failure();
+    if (!group.pending.stated) {
+      group.pending.stated = draft.plan.stated.size();
+      draft.plan.stated.push_back({group.queue.name, group.id});
+    }
+    draft.plan.stated[*group.pending.stated].state = std::move(state);
     return Accepted{branch.id};
   };
   lock(branch, host_.lock_terms(call.work), {std::move(call.queue), std::move(call.group)},

@@ -6,8 +6,6 @@
 
 #include <assent/logging.h>
 
-#include "keys.h"
-
 namespace assent::conversation {
 namespace {
 
@@ -15,9 +13,6 @@ using namespace std::chrono_literals;
 using host::Branch;
 using rpc::Delivery;
 
-/// A caller may hear "committed" just before its messages arrive, and look for them without
-/// waiting.
-constexpr auto longest_commit = 100ms;
 constexpr auto commit_check_interval = 200us;
 /// These keep a delivery within a frame.
 constexpr std::size_t most_messages = 5000;
@@ -48,10 +43,9 @@ void Receivers::receive(Branch& branch, Queue& queue, rpc::Receive call, Callbac
            ->second);
 }
 
-std::optional<std::string> Receivers::state_of(Draft& draft, const Group& group) {
-  if (const auto own = draft.states.find(&group); own != draft.states.end())
-    return draft.plan.stated[own->second].state;
-  return shelf_.log().get(keys::state(group.queue.name, group.id));
+std::optional<std::string> Receivers::state_of(Draft& draft, Group& group) {
+  return group.pending.stated ? draft.plan.stated[*group.pending.stated].state
+                              : groups_.state(group);
 }
 
 // Finding something
@@ -65,7 +59,7 @@ Result<Delivery> Receivers::attempt(Request& request) {
 
 /// What the branch has locked comes first, since no one else can have it.
 Result<Delivery> Receivers::from_any(Request& request) {
-  std::vector<Group*>& unread = Draft::of(request.branch).unread;
+  auto& unread = Draft::of(request.branch).unread;
   for (std::size_t index = unread.size(); request.call.most > 0 && index-- > 0;) {
     if (&unread[index]->queue != &request.queue) continue;
     if (Delivery own = from_group(request, *unread[index]); !own.group.empty()) return own;
@@ -114,7 +108,8 @@ Delivery Receivers::from_group(const Request& request, Group& group) {
   drafts_.hold(request.branch, group);
   Draft& draft = Draft::of(request.branch);
   if (most > 0) group.last_served = delivery.messages.front().dialog;
-  draft.served.insert(&group);
+  group.pending.is_served = true;
+  if (most > 0 && group.queue.fullness() > 0.5) draft.is_relieving = true;
   delivery.state = state_of(draft, group);
   return delivery;
 }
@@ -131,13 +126,13 @@ void Receivers::read(const Request& request, DialogId id, Delivery& delivery, st
   for (; !touched.is_ended && slot < end.tail && delivery.messages.size() < most &&
          bytes < most_bytes;
        ++slot) {
-    MessageRow message = shelf_.message(id, slot);
+    const MessageRow& message = shelf_.message(id, slot);
     bytes += message.body.size();
     delivery.messages.push_back({id, end.group, row.at(other_end(id)).queue, message.kind,
-                                 message.sequence, std::move(message.type), std::move(message.body),
-                                 message.error_code});
+                                 message.sequence, message.type, message.body, message.error_code});
   }
   if (slot == first) return;
+  if (!shelf_.is_clear(id, row)) delivery.is_clear = false;
   if (!touched.received) {
     touched.received = draft.plan.received.size();
     draft.plan.received.push_back({id});
@@ -151,7 +146,8 @@ void Receivers::wait(Waiter& waiter) {
   const Instant now = loop_.now();
   Instant until = waiter.asked + waiter.call.wait;
   if (now >= until) {
-    if (now >= waiter.asked + longest_commit || !drafts_.is_committing(waiter.queue, waiter.turn))
+    if (now >= waiter.asked + limits::longest_commit ||
+        !drafts_.is_committing(waiter.queue, waiter.turn))
       return finish(waiter, Delivery{waiter.branch.id});
     until = now + commit_check_interval;
   }
@@ -188,7 +184,7 @@ void Receivers::finish(Waiter& waiter, Result<Delivery> result) {
 
 void Receivers::on_change(Group& group) {
   if (group.holder != nullptr && group.priority() > 0) {
-    std::vector<Group*>& unread = Draft::of(*group.holder).unread;
+    auto& unread = Draft::of(*group.holder).unread;
     if (unread.empty() || unread.back() != &group) unread.push_back(&group);
     for (auto [own, end] = waiters_.equal_range(group.holder); own != end; ++own)
       own->second.next_try.soon();

@@ -19,7 +19,7 @@ class Receivers {
   void receive(host::Branch& branch, Queue& queue, rpc::Receive call, Callback<rpc::Delivery> done);
 
   /// As the branch sees it.
-  std::optional<std::string> state_of(Draft& draft, const Group& group);
+  std::optional<std::string> state_of(Draft& draft, Group& group);
 
  private:
   struct Request {

@@ -26,6 +26,9 @@ class Service::Parts {
         receivers_{loop, shelf_, groups_, drafts_, host_} {
     serve_work<rpc::BeginDialog, rpc::Send, rpc::Receive, rpc::NextGroup, rpc::EndDialog,
                rpc::MoveDialog, rpc::SetTimer, rpc::GetState, rpc::SetState>(server);
+    server.on<rpc::Amend>([this](SessionId from, rpc::Amend call) {
+      amend(from, call.work, call.sent, call.timed, call.stated, call.ended);
+    });
     serve_operators(server);
     server.on<rpc::NoteFailure>([this](SessionId, const rpc::NoteFailure& call) {
       const Result<Queue*> queue = shelf_.find_queue(call.queue);
@@ -48,17 +51,27 @@ class Service::Parts {
   /// Any failure ends the branch.
   template <class Call, class Reply = typename Call::Reply>
   void work(SessionId from, Call&& call, Callback<Reply> done) {
+    const Result<host::Branch*> branch = host_.admit(call.work, from, rpc::check_bounds(call));
+    if (!branch) return done(branch.failure());
     Callback<Reply> reply = [this, tx = call.work.tx,
                              done = std::move(done)](Result<Reply> result) mutable {
       if (!result) host_.abandon(tx, result.failure());
       done(std::move(result));
     };
-    if (const Result<> valid = rpc::check_bounds(call); !valid) return reply(valid.failure());
-    const Result<host::Branch*> branch = host_.admit(call.work, from);
-    if (!branch) return reply(branch.failure());
     if (const Result<> fits = drafts_.charge(Draft::of(**branch), size_of(call)); !fits)
       return reply(fits.failure());
     operations_.run(**branch, std::forward<Call>(call), std::move(reply));
+  }
+
+  template <class... Lists>
+  void amend(SessionId from, const rpc::Work& shared, Lists&... lists) {
+    const auto run = [&](auto& calls) {
+      for (auto& call : calls) {
+        call.work = shared;
+        work(from, std::move(call), Callback<rpc::Accepted>{[](const auto& /*reply*/) {}});
+      }
+    };
+    (run(lists), ...);
   }
 
   void serve_operators(rpc::Server& server) {

@@ -12,15 +12,40 @@ namespace assent::conversation {
 namespace {
 
 constexpr std::size_t most_cached_dialogs = 50'000;
+constexpr std::size_t most_cached_bytes = 32 * limits::mib;
+constexpr std::int64_t shallow = 50'000;
+constexpr std::int64_t erasures_per_turn = 5000;
+constexpr std::chrono::milliseconds emptying_interval{20};
 constexpr std::size_t queues_per_page = 1000;
 /// Each start of the server has this many to give out.
 constexpr std::int64_t serials_per_start = std::int64_t{1} << 42U;
+
+/// Messages that no one will receive, and that have yet to be erased.
+struct Trash {
+  std::string queue;
+  DialogId end = DialogId::none;
+  std::int64_t first = 0;
+  std::int64_t stop = 0;
+};
+BOOST_DESCRIBE_STRUCT(Trash, (), (queue, end, first, stop))
+
+std::size_t cost_of(const MessageRow& message) {
+  return 2 * sizeof message + message.type.size() + message.body.size();
+}
 
 std::int64_t second_of(Time time) {
   return std::chrono::floor<std::chrono::seconds>(time).count();
 }
 
 }  // namespace
+
+double Queue::fullness(std::size_t messages, std::size_t bytes) const {
+  const auto share = [](std::int64_t used, std::size_t more, std::int64_t most) {
+    return (static_cast<double>(used) + static_cast<double>(more)) / static_cast<double>(most);
+  };
+  return std::max(share(row.messages + promised_messages, messages, row.max_messages),
+                  share(row.bytes + promised_bytes, bytes, row.max_bytes));
+}
 
 Shelf::Shelf(io::Loop& loop, wal::Log& log)
     : log_{log},
@@ -31,10 +56,13 @@ Shelf::Shelf(io::Loop& loop, wal::Log& log)
                });
              }},
       last_serial_{wal::read_number(log.get(keys::starts)) * serials_per_start},
-      empty_cache_{loop, [this] {
+      empty_cache_{loop,
+                   [this] {
                      write_changes();
                      dialogs_.clear();
-                   }} {
+                   }},
+      trash_start_{keys::trash},
+      next_emptying_{loop, [this] { empty_trash(); }} {
   // It is durable before any client has been greeted.
   log_.put(std::string{keys::starts}, wal::stored_number(last_serial_ / serials_per_start + 1));
   log_.scan(keys::queues, keys::after(keys::queues),
@@ -43,6 +71,7 @@ Shelf::Shelf(io::Loop& loop, wal::Log& log)
               queues_[name] = {name, wal::read_stored<Queue::Row>(value)};
               return true;
             });
+  next_emptying_.soon();
   log_.before_each_write([this] { write_changes(); });
 }
 
@@ -124,20 +153,64 @@ void Shelf::erase_dialog(DialogId end) {
   log_.erase(keys::dialog(end));
 }
 
-MessageRow Shelf::message(DialogId end, std::int64_t slot) const {
+bool Shelf::is_clear(DialogId end, DialogRow& row) {
+  return !row.at(end).half_ended_at && queue(row.at(other_end(end)).queue).is_roomy();
+}
+
+const MessageRow& Shelf::message(DialogId end, std::int64_t slot) {
+  if (const auto cached = messages_.find(Slot{end, slot}); cached != messages_.end())
+    return cached->second;
   const auto stored = log_.get(keys::message(end, slot));
   wal::check_stored(stored.has_value(), "a message is missing");
-  return wal::read_stored<MessageRow>(stored.value());
+  return remember({end, slot}, wal::read_stored<MessageRow>(stored.value()));
 }
 
-void Shelf::put_message(Queue& queue, DialogId end, std::int64_t slot, const MessageRow& message) {
+const MessageRow& Shelf::remember(const Slot& slot, MessageRow message) {
+  if (message_bytes_ > most_cached_bytes) {
+    messages_.clear();
+    message_bytes_ = 0;
+  }
+  message_bytes_ += cost_of(message);
+  return messages_.emplace(slot, std::move(message)).first->second;
+}
+
+void Shelf::put_message(Queue& queue, DialogId end, std::int64_t slot, MessageRow message) {
   log_.put(keys::message(end, slot), rpc::encode(message));
   count(queue, message, 1);
+  // In a deep queue it would be forgotten long before its turn.
+  if (queue.row.messages < shallow) remember({end, slot}, std::move(message));
 }
 
-void Shelf::erase_message(Queue& queue, DialogId end, std::int64_t slot) {
-  count(queue, message(end, slot), -1);
-  log_.erase(keys::message(end, slot));
+void Shelf::erase_messages(Queue& queue, DialogId end, std::int64_t first, std::int64_t stop) {
+  const std::int64_t now_stop = std::min(stop, first + erasures_per_turn);
+  for (std::int64_t slot = first; slot < now_stop; ++slot) erase_message(queue, {end, slot});
+  if (now_stop == stop) return;
+  std::string key = std::string{keys::trash} + keys::number(end) + keys::number(stop);
+  trash_start_ = std::min(trash_start_, key);
+  log_.put(std::move(key), rpc::encode(Trash{queue.name, end, now_stop, stop}));
+  if (!next_emptying_.is_set()) next_emptying_.after(emptying_interval);
+}
+
+void Shelf::erase_message(Queue& queue, const Slot& slot) {
+  const MessageRow& erased = message(slot.first, slot.second);
+  count(queue, erased, -1);
+  message_bytes_ -= cost_of(erased);
+  messages_.erase(slot);
+  log_.erase(keys::message(slot.first, slot.second));
+}
+
+void Shelf::empty_trash() {
+  std::optional<Trash> found;
+  log_.scan(std::string{trash_start_}, keys::after(keys::trash),
+            [&](std::string_view key, std::string_view value) {
+              trash_start_ = key;
+              found = wal::read_stored<Trash>(value);
+              return false;
+            });
+  if (!found) return;
+  log_.erase(trash_start_);
+  erase_messages(queue(found->queue), found->end, found->first, found->stop);
+  next_emptying_.after(emptying_interval);
 }
 
 void Shelf::count(Queue& queue, const MessageRow& message, int sign) {

@@ -7,6 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <assent/limits.h>
 #include <assent/rpc/conversation_messages.h>
 #include <assent/wal/clock.h>
 
@@ -84,6 +87,14 @@ struct Queue {
                          (), ())
   };
 
+  /// As a share of its limits, with what is promised and that much more.
+  double fullness(std::size_t messages = 0, std::size_t bytes = 0) const;
+
+  /// Whether all that a client may send without waiting is as good as sure to fit.
+  bool is_roomy() const {
+    return fullness(limits::amendment_bytes / limits::step_overhead, limits::amendment_bytes) < 0.5;
+  }
+
   std::string name;
   Row row;
   /// What unfinished transactions have sent to it.
@@ -122,9 +133,16 @@ class Shelf {
   void add_dialog(DialogId end, DialogRow row);
   void erase_dialog(DialogId end);
 
-  MessageRow message(DialogId end, std::int64_t slot) const;
-  void put_message(Queue& queue, DialogId end, std::int64_t slot, const MessageRow& message);
-  void erase_message(Queue& queue, DialogId end, std::int64_t slot);
+  /// Whether a send from an open end would be heard, and has ample room.
+  bool is_clear(DialogId end, DialogRow& row);
+
+  /// It stays where it is until the next call about messages.
+  const MessageRow& message(DialogId end, std::int64_t slot);
+  void put_message(Queue& queue, DialogId end, std::int64_t slot, MessageRow message);
+
+  /// Of the slots [first, stop). Very many are erased, and leave the queue's totals, a few at a
+  /// time.
+  void erase_messages(Queue& queue, DialogId end, std::int64_t first, std::int64_t stop);
 
  private:
   struct Cached {
@@ -132,6 +150,11 @@ class Shelf {
     bool is_changed = false;
   };
 
+  using Slot = std::pair<DialogId, std::int64_t>;
+
+  const MessageRow& remember(const Slot& slot, MessageRow message);
+  void erase_message(Queue& queue, const Slot& slot);
+  void empty_trash();
   static DialogId initiator_of(DialogId end) { return std::min(end, other_end(end)); }
   void count(Queue& queue, const MessageRow& message, int sign);
   void write_changes();
@@ -146,6 +169,12 @@ class Shelf {
   std::unordered_map<DialogId, Cached> dialogs_;
   std::vector<DialogId> changed_dialogs_;
   io::Timer empty_cache_;
+  /// Some of those lately written or read.
+  boost::unordered_flat_map<Slot, MessageRow> messages_;
+  std::size_t message_bytes_ = 0;
+  /// No key of the trash is before this.
+  std::string trash_start_;
+  io::Timer next_emptying_;
 };
 
 }  // namespace assent::conversation

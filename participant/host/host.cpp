@@ -48,6 +48,12 @@ Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from
   return &branch;
 }
 
+Result<Branch*> Host::admit(const rpc::Work& work, SessionId from, const Result<>& validity) {
+  Result<Branch*> branch = validity ? admit(work, from) : validity.failure();
+  if (!branch) abandon(work.tx, branch.failure());
+  return branch;
+}
+
 bool Host::is_prepared(const TxId& tx) {
   const Branch* const branch = find(tx);
   return branch != nullptr && branch->locks.holds_any() &&

@@ -37,12 +37,11 @@ void Service::serve(rpc::Server& server) {
     std::optional<rpc::Work> work;
     if constexpr (requires { call.work; }) work = call.work;
     const Result<> valid = rpc::check_bounds(call);
-    const Result<Branch*> branch = !valid ? valid.failure()
-                                   : work ? host_.admit(*work, from)
-                                          : Result<Branch*>{nullptr};
-    if (branch) return handle(from, *branch, std::move(call), std::move(done));
-    if (work) host_.abandon(work->tx, branch.failure());
-    done(branch.failure());
+    const Result<Branch*> branch = work    ? host_.admit(*work, from, valid)
+                                   : valid ? Result<Branch*>{nullptr}
+                                           : valid.failure();
+    if (!branch) return done(branch.failure());
+    handle(from, *branch, std::move(call), std::move(done));
   });
 }
 

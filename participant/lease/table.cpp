@@ -10,8 +10,6 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view token_key = "k";
 constexpr char row_prefix = 'l';
-/// A caller may hear "committed" just before its unlock is applied, and try once for the key.
-constexpr auto longest_commit = 100ms;
 constexpr std::size_t claims_per_page = 2000;
 constexpr std::size_t waiters_listed = 1000;
 
@@ -46,7 +44,7 @@ void Table::Waiter::wait(Callback<std::optional<Grant>> done) {
 }
 
 void Table::Waiter::on_deadline() {
-  const Instant last_chance = gives_up_ + longest_commit;
+  const Instant last_chance = gives_up_ + limits::longest_commit;
   const bool is_about_to_pass = table_.entries_.at(request_.key).unlocking_pins > 0;
   if (is_about_to_pass && table_.loop_.now() < last_chance) return deadline_.at(last_chance);
   end(std::optional<Grant>{});

@@ -70,12 +70,8 @@ void Service::run(SessionId from, Request request, Callback<typename Request::Re
     return done(fail(ErrorKind::invalid, "this server has no store named {}; call locate",
                      text::quoted(request.work.resource)));
   }
-  const Result<> valid = check(request);
-  const auto branch = valid ? engine->host().admit(request.work, from) : valid.failure();
-  if (!branch) {
-    engine->host().abandon(request.work.tx, branch.failure());
-    return done(branch.failure());
-  }
+  const auto branch = engine->host().admit(request.work, from, check(request));
+  if (!branch) return done(branch.failure());
   if (will_wait(request)) return engine->run(**branch, std::move(request), std::move(done));
 
   const Lock wanted = reach_of(request);

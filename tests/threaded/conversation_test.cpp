@@ -1,6 +1,7 @@
 #include <future>
 
 #include <assent/conversations.h>
+#include <assent/store.h>
 
 #include "talk.h"
 
@@ -273,6 +274,74 @@ TEST_F(Dialogs, AFullQueueRefusesTheSend) {
   tx.abort();
   EXPECT_TRUE(send(dialog.id, "d"));
   EXPECT_EQ(summary("bank").bytes, 2);
+}
+
+TEST_F(Dialogs, FullQueuesThatFeedEachOtherStillFlow) {
+  const Dialog dialog = open({"a", "b"});
+  const DialogId theirs = take("bank", {.most = 1}).messages.at(0).dialog;
+  send(theirs, "c");
+  for (const char* queue : {"shop", "bank"}) talk.create_queue(queue, {.messages = 1});
+  for (const char* queue : {"shop", "bank", "bank", "shop"}) {
+    client.atomically(
+        [&](Transaction& tx) {
+          talk.send(tx, talk.receive(tx, queue, {.most = 1}).messages.at(0).dialog, "back");
+        },
+        {.retries = 0});
+  }
+  EXPECT_THAT([&] { send(dialog.id, ""); }, ThrowsSaying<PersistenceException>("is full"));
+}
+
+TEST_F(Dialogs, WritesThatDoNotWaitAreSeenInOrderByTheTransactionAndByAServiceThatJoins) {
+  Client other = server->client();
+  client.atomically([&](Transaction& tx) {
+    const Dialog dialog = talk.begin_dialog(tx, "shop", "bank");
+    talk.set_state(tx, "shop", dialog.group, "mine");
+    EXPECT_EQ(talk.state(tx, "shop", dialog.group), "mine");
+    talk.send(tx, dialog.id, "1");
+    const std::string token = tx.token();
+    other.join(token, [&](Transaction& part) { Conversations{other}.send(part, dialog.id, "2"); });
+    talk.send(tx, dialog.id, "3");
+    other.join(token, [&](Transaction& part) { Conversations{other}.send(part, dialog.id, "4"); });
+  });
+  EXPECT_THAT(bodies(take("bank")), ElementsAre("1", "2", "3", "4"));
+}
+
+TEST_F(Dialogs, AWriteThatDidNotWaitAndFailsAbortsTheCommitWithItsCause) {
+  Transaction tx = client.begin();
+  Store{client, "main"}.put(tx, "k", "v");
+  const Dialog dialog = talk.begin_dialog(tx, "shop", "bank");
+  talk.create_queue("bank", {.bytes = 1});
+  talk.send(tx, dialog.id, "too long");
+  EXPECT_THAT([&] { tx.commit(); },
+              testing::Throws<Error>(
+                  testing::AllOf(testing::Property(&Error::kind, ErrorKind::invalid),
+                                 testing::Property(&Error::what, HasSubstr("can never fit")))));
+  EXPECT_EQ(summary("shop").dialogs, 0);
+  EXPECT_FALSE(
+      client.atomically([&](Transaction& t) { return Store{client, "main"}.get(t, "k"); }));
+}
+
+TEST_F(Dialogs, ADeepOneIsErasedBitByBitThroughARestart) {
+  open(std::vector<std::string>(30'000, "x"));
+  client.atomically([&](Transaction& tx) {
+    talk.end(tx, talk.receive(tx, "bank", {.most = 1}).messages.at(0).dialog);
+  });
+  EXPECT_FALSE(take("bank"));
+  restart();
+  EXPECT_TRUE(eventually([&] { return summary("bank").messages + summary("bank").bytes == 0; }));
+}
+
+TEST_F(Dialogs, ExpiryTakesTheStateThatNoOneCouldFind) {
+  const Dialog made_up = open({}, {.lifetime = 1ms});
+  const Dialog named = open({}, {.group = "named", .lifetime = 1ms});
+  for (const Dialog& dialog : {made_up, named})
+    client.atomically([&](Transaction& tx) { talk.set_state(tx, "shop", dialog.group, "kept"); });
+  ASSERT_TRUE(eventually([&] { return summary("shop").half_ended == 2; }));
+  EXPECT_EQ(talk.expire_half_ended("shop", 0s), 2);
+  client.atomically([&](Transaction& tx) {
+    EXPECT_EQ(talk.state(tx, "shop", made_up.group), std::nullopt);
+    EXPECT_EQ(talk.state(tx, "shop", named.group), "kept");
+  });
 }
 
 TEST_F(Dialogs, LargeMessagesComeAFewAtATime) {

@@ -1,4 +1,5 @@
 #include <future>
+#include <list>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
@@ -109,6 +110,25 @@ TEST_F(Workers, OnlyTheReceiversOwnFailuresCount) {
     EXPECT_TRUE(eventually([&] { return summary("bank").parked == 1; }));
   }
   EXPECT_THAT(talk.parked("bank").at(0).reason, HasSubstr("connection closed"));
+}
+
+TEST_F(Workers, AMessageThatKillsItsReceiverDoesNotTakeItsNeighboursWithIt) {
+  for (const char* body : {"a", "poison", "b", "c"}) open({body});
+  while (summary("bank").parked == 0) {
+    std::optional<Client> process = server->client();
+    std::list<Transaction> running;
+    bool is_killed = false;
+    while (const Batch batch = Conversations{*process}.receive(
+               running.emplace_back(process->begin()), "bank", {.wait = 50ms}))
+      is_killed = is_killed || batch.messages.at(0).body == "poison";
+    if (is_killed) {
+      process.reset();
+    } else {
+      for (Transaction& tx : running) tx.commit();
+    }
+  }
+  while (const Batch batch = take("bank")) EXPECT_NE(batch.messages.at(0).body, "poison");
+  EXPECT_EQ(summary("bank").messages, 1);
 }
 
 TEST_F(Workers, HandleEachGroupAloneWithBoundedConcurrencyAndFindThePoison) {

@@ -101,7 +101,7 @@ TEST(Idl, DescribesExactlyTheCallsThatTheCodeMakes) {
                            SendReports, ListTransactions, Forget, CheckDatabase, ReportActivity,
                            LockLease, WithdrawLease, RenewLease, UnlockLease, RequireLease,
                            BreakLease, ListLeases, CreateQueue, BeginDialog, Send, Receive,
-                           NextGroup, EndDialog, MoveDialog, SetTimer, GetState, SetState,
+                           NextGroup, EndDialog, MoveDialog, SetTimer, GetState, SetState, Amend,
                            NoteFailure, ListQueues, ListParked, Unpark, ListHalfEnded>;
   mp_for_each<Calls>([&]<class Call>(const Call&) {
     using Reply = typename Call::Reply;

@@ -23,6 +23,10 @@ inline constexpr std::chrono::hours timeout{24};
 /// How many pairs of a waiter and its blocker a resource tells the deadlock detector of.
 inline constexpr std::size_t reported_blockers = 30'000;
 
+/// How long a request that was not to wait still does, for a commit that is under way. Its caller
+/// may have heard "committed" already.
+inline constexpr std::chrono::milliseconds longest_commit{100};
+
 inline constexpr std::size_t key_bytes = 4 * kib;
 inline constexpr std::size_t value_bytes = 4 * mib;
 /// What one transaction may write to one store, and what all open ones together may.
@@ -42,6 +46,11 @@ inline constexpr std::size_t group_bytes = 250;
 inline constexpr int priority = 10;
 /// A dialog's lifetime or timer, and a wait to receive.
 inline constexpr std::chrono::days dialog_time{3660};
+inline constexpr std::int64_t dialogs_in_group = 100'000;
+/// What each call on conversations counts for, beyond its bytes.
+inline constexpr std::size_t step_overhead = 256;
+/// How much of such work a client may keep back, to send with its next request.
+inline constexpr std::size_t amendment_bytes = 256 * kib;
 /// After this many, a group is parked.
 inline constexpr int failures_in_a_row = 5;
 /// For one queue, unless it is given others.

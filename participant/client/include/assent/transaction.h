@@ -10,6 +10,7 @@
 #include <assent/client/awaiting.h>
 #include <assent/client/postponed.h>
 #include <assent/client/terms.h>
+#include <assent/client/write_behind.h>
 #include <assent/errors.h>
 #include <assent/volatile_participant.h>
 
@@ -25,7 +26,7 @@ namespace rpc {
 struct Verdict;
 }
 
-/// What the blocking and coroutine forms of a transaction share: all that never waits.
+/// What the blocking and coroutine forms of a transaction share: all that needs no waiting.
 ///
 /// A transaction is for one thread or strand at a time. Any failed operation dooms it, even if the
 /// exception is caught. Destroying it unfinished aborts it.
@@ -39,7 +40,8 @@ class TransactionBase {
   /// The level that its owner named, if any.
   std::optional<Isolation> isolation() const { return terms_.isolation; }
 
-  /// Text that lets another service take part, through `Client::join`.
+  /// Text that lets another service take part, through `Client::join`. That service must see
+  /// the work done so far, so after work on conversations this may block for one round trip.
   std::string token();
 
   /// Asks a resource, hosted by any process, to vote on this transaction. That is all that this
@@ -69,6 +71,14 @@ class TransactionBase {
                                                       std::string_view resource);
   client::Backlog& backlog() { return backlog_; }
 
+  /// Made on first use. Null once writes must wait: others may share the work, or time is up.
+  template <class Writes>
+  Writes* write_behind() {
+    if (!may_write_behind()) return nullptr;
+    if (!write_behind_) write_behind_ = std::make_unique<Writes>(*attempt_);
+    return static_cast<Writes*>(write_behind_.get());
+  }
+
  protected:
   TransactionBase(std::shared_ptr<client::Agent> agent, const client::Terms& terms);
   ~TransactionBase() { abort("it was destroyed unfinished"); }
@@ -93,9 +103,12 @@ class TransactionBase {
   io::Operation<T> after_backlog(
       io::Operation<T> operation,
       client::Postponed::Next next = client::Postponed::Next::operation) {
-    if (backlog_.empty()) return operation;
-    return [backlog = std::exchange(backlog_, {}), operation = std::move(operation),
-            next](Callback<T> done) mutable {
+    Task writes = write_behind_ ? write_behind_->take() : nullptr;
+    if (backlog_.empty() && !writes) return operation;
+    return [writes = std::move(writes), backlog = std::exchange(backlog_, {}),
+            operation = std::move(operation), next](Callback<T> done) mutable {
+      if (writes) writes();
+      if (backlog.empty()) return operation(std::move(done));
       client::work_off(std::move(backlog), next,
                        [operation = std::move(operation), done = std::move(done)]() mutable {
                          operation(std::move(done));
@@ -113,6 +126,8 @@ class TransactionBase {
   friend class Client;
   friend class client::Nesting;
 
+  bool may_write_behind() const;
+  void catch_up();
   void end(Outcome outcome);
   void watch_outcome();
 
@@ -123,6 +138,7 @@ class TransactionBase {
   /// While this is set the loop has the transaction, and nothing on this side may change it.
   bool is_committing_ = false;
   client::Backlog backlog_;
+  std::unique_ptr<client::WriteBehind> write_behind_;
   client::Ending ending_;
   client::Aftermath aftermath_;
   /// Set while it is the transaction of an atomic scope.
@@ -147,11 +163,18 @@ class Transaction final : public TransactionBase {
   /// the service's part is done; the owner's commit decides.
   void commit();
 
-  /// For resource handles: runs an operation on the client's loop. `Out` is `T`, or void.
-  template <class T, class Out = T>
-  Out run(io::Operation<T> operation) {
+  /// For resource handles: runs an operation on the client's loop. Back on this thread, its value
+  /// is passed through `then`, and cast.
+  template <class T, class Out = T, class Then = std::identity>
+  Out run(io::Operation<T> operation, Then then = {}) {
     return static_cast<Out>(
-        value_or_throw(io::wait_for(loop(), after_backlog(std::move(operation)))));
+        then(value_or_throw(io::wait_for(loop(), after_backlog(std::move(operation))))));
+  }
+
+  /// In place of `run`, for a value that is known.
+  template <class T, class Out = T>
+  static Out known(T value) {
+    return static_cast<Out>(value);
   }
 
  private:
@@ -174,11 +197,16 @@ class AsyncTransaction final : public TransactionBase {
 
   Awaitable<> commit();
 
-  template <class T, class Out = T>
-  Awaitable<Out> run(io::Operation<T> operation) {
+  template <class T, class Out = T, class Then = std::identity>
+  Awaitable<Out> run(io::Operation<T> operation, Then then = {}) {
     client::Visit<T> visit{loop(), after_backlog(std::move(operation)), canceller()};
     co_await visit.wait();
-    co_return static_cast<Out>(value_or_throw(visit.result()));
+    co_return static_cast<Out>(then(value_or_throw(visit.result())));
+  }
+
+  template <class T, class Out = T>
+  static Awaitable<Out> known(T value) {
+    co_return static_cast<Out>(value);
   }
 
  private:

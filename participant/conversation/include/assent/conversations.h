@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <assent/client.h>
-#include <assent/rpc/conversation_messages.h>
+#include <assent/conversation/amendments.h>
 
 namespace assent {
 
@@ -164,8 +164,8 @@ class Conversations {
   void unpark(std::string_view queue, std::string_view group,
               Discard discard = Discard::nothing) const;
 
-  /// Cleans up the ends that have been half-ended for that long and have no data left to receive.
-  /// Returns how many.
+  /// Cleans up the ends that have been half-ended for that long and have no data left to receive,
+  /// and the state of any `auto-` group that they leave empty. Returns how many.
   std::int64_t expire_half_ended(std::string_view queue, Duration older_than) const;
 
  private:
@@ -181,7 +181,20 @@ class Conversations {
 
   template <class Out, class Tx, class Call>
   auto ask(Tx& tx, Call call) const {
-    return tx.template run<typename Call::Reply, Out>(calling(tx, std::move(call)));
+    using conversation::Amendments;
+    using Reply = typename Call::Reply;
+    tx.attempt_for(client_->agent(), rpc::conversations);
+    if constexpr (std::is_same_v<Reply, rpc::Accepted>) {
+      auto* const amendments = tx.template write_behind<Amendments>();
+      if (amendments != nullptr && amendments->keep(call))
+        return Tx::template known<Reply, Out>({});
+    }
+    auto learn = [&tx, subject = Amendments::subject_of(call)](Reply&& reply) mutable -> Reply&& {
+      if (auto* const amendments = tx.template write_behind<Amendments>())
+        amendments->learn(std::move(subject), reply);
+      return std::move(reply);
+    };
+    return tx.template run<Reply, Out>(calling(tx, std::move(call)), std::move(learn));
   }
 
   template <class Call>

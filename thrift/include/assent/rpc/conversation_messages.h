@@ -16,35 +16,38 @@ namespace assent::rpc {
 /// The resource, in every coordinator, that has its queues.
 inline constexpr std::string_view conversations = "assent.queues";
 
-enum class Farewell : std::uint8_t { normal, error, clean_up };
-BOOST_DESCRIBE_ENUM(Farewell, normal, error, clean_up)
+enum class Farewell : std::uint8_t { normal, error, clean_up, expire };
+BOOST_DESCRIBE_ENUM(Farewell, normal, error, clean_up, expire)
 
 struct Begun {
   BranchId branch = BranchId::none;
   DialogId dialog = DialogId::none;
   std::string group;
+  bool is_clear = false;
 
   explicit operator Dialog() && { return {dialog, std::move(group)}; }
 };
-BOOST_DESCRIBE_STRUCT(Begun, (), (branch, dialog, group))
+BOOST_DESCRIBE_STRUCT(Begun, (), (branch, dialog, group, is_clear))
 
 struct Accepted {
   BranchId branch = BranchId::none;
   bool is_heard = true;
+  bool is_clear = false;
 
   explicit operator bool() const { return is_heard; }
 };
-BOOST_DESCRIBE_STRUCT(Accepted, (), (branch, is_heard))
+BOOST_DESCRIBE_STRUCT(Accepted, (), (branch, is_heard, is_clear))
 
 struct Delivery {
   BranchId branch = BranchId::none;
   std::string group;
   std::optional<std::string> state;
   std::vector<Message> messages;
+  bool is_clear = true;
 
   explicit operator Batch() && { return {std::move(group), std::move(state), std::move(messages)}; }
 };
-BOOST_DESCRIBE_STRUCT(Delivery, (), (branch, group, state, messages))
+BOOST_DESCRIBE_STRUCT(Delivery, (), (branch, group, state, messages, is_clear))
 
 struct HalfEnded {
   std::vector<DialogId> dialogs;
@@ -81,8 +84,9 @@ struct Send {
   DialogId dialog = DialogId::none;
   std::string type;
   std::string body;
+  bool was_clear = false;
 };
-BOOST_DESCRIBE_STRUCT(Send, (), (work, dialog, type, body))
+BOOST_DESCRIBE_STRUCT(Send, (), (work, dialog, type, body, was_clear))
 
 struct Receive {
   static constexpr std::string_view method = "receive";
@@ -153,6 +157,17 @@ struct SetState {
   std::optional<std::string> state;
 };
 BOOST_DESCRIBE_STRUCT(SetState, (), (work, queue, group, state))
+
+struct Amend {
+  static constexpr std::string_view method = "amend";
+  using Reply = OneWay;
+  Work work;
+  std::vector<Send> sent;
+  std::vector<SetTimer> timed;
+  std::vector<SetState> stated;
+  std::vector<EndDialog> ended;
+};
+BOOST_DESCRIBE_STRUCT(Amend, (), (work, sent, timed, stated, ended))
 
 struct NoteFailure {
   static constexpr std::string_view method = "note_failure";

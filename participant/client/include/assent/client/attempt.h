@@ -38,6 +38,15 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   template <class Request>
   void call(Request request, Access access, Callback<typename Request::Reply> done);
 
+  /// The same for a one-way call, at a resource inside the coordinator that it has worked at. If
+  /// that is lost, so is the connection that alone can commit the transaction.
+  template <class Request>
+  void tell(Request request) {
+    if (!check_open()) return;
+    request.work = work_for(std::move(request.work.resource));
+    agent_.coordinator().send(request);
+  }
+
   /// Runs `work` on a hosted resource's thread. Whatever happens, `done` waits for it to return.
   void use(LocalResource& resource, Task work, Callback<std::exception_ptr> done);
 

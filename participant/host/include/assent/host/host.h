@@ -38,6 +38,9 @@ class Host {
   /// The branch for a piece of work, which is opened if this is the first.
   Result<Branch*> admit(const rpc::Work& work, std::optional<SessionId> from);
 
+  /// The same for a request that has been checked. Any failure ends the branch.
+  Result<Branch*> admit(const rpc::Work& work, SessionId from, const Result<>& validity);
+
   /// The same with no checks, and no timeout or tether.
   Result<Branch*> find_or_open(const rpc::Work& work);
 
