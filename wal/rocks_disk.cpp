@@ -48,6 +48,9 @@ rocksdb::Options tuned_options(rocksdb::Env& env) {
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.compression = rocksdb::kLZ4Compression;
   options.level_compaction_dynamic_level_bytes = true;
+  // Each flush spans every table, so each compaction of them rewrites the whole level beneath.
+  options.level0_file_num_compaction_trigger = 10;
+  options.level0_slowdown_writes_trigger = 30;
   options.max_bytes_for_level_base = 64 * limits::mib;
   options.max_manifest_file_size = 4 * limits::mib;
   options.max_file_opening_threads = 1;

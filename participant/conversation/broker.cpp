@@ -149,15 +149,13 @@ void Broker::join(DialogId id, Group& group) {
   End& end = row.at(id);
   end.state = State::open;
   end.group = group.id;
-  shelf_.log().put(keys::members(end.queue, end.group) + keys::number(id), "");
-  ++group.dialogs;
+  groups_.add_member(group, id);
   if (end.head < end.tail) group.inboxes.insert(Inbox::of(id, row));
   groups_.update(group);
 }
 
 void Broker::leave(DialogId id, Group& group) {
-  shelf_.log().erase(keys::members(group.queue.name, group.id) + keys::number(id));
-  --group.dialogs;
+  groups_.remove_member(group, id);
   group.inboxes.erase(Inbox::of(id, shelf_.change_dialog(id)));
   groups_.update(group);
 }

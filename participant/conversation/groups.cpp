@@ -33,8 +33,9 @@ Groups::Groups(io::Loop& loop, Shelf& shelf)
 
 Group& Groups::get(Queue& queue, const std::string& id) {
   const auto [entry, is_new] = groups_.try_emplace(Group::name_of(queue, id), queue, id);
-  if (is_new) load(entry->second);
-  return entry->second;
+  Group& group = entry->second;
+  if (is_new) load(group);
+  return group;
 }
 
 Group& Groups::make(Queue& queue) {
@@ -50,23 +51,57 @@ Group& Groups::make(Queue& queue) {
 
 /// One that is ready has a mark that its line has yet to reach, so it is not put in line here.
 void Groups::load(Group& group) {
-  const std::string members = keys::members(group.queue.name, group.id);
-  std::vector<DialogId> ends;
-  shelf_.log().scan(members, keys::after(members),
-                    [&](std::string_view key, std::string_view /*nothing*/) {
-                      ends.push_back(DialogId{keys::last_number(key)});
-                      return true;
-                    });
+  const std::vector<DialogId> ends = members_of(group);
   for (const DialogId end : ends) {
     DialogRow* const row = shelf_.find_dialog(end);
     wal::check_stored(row != nullptr, "a group's dialog is missing");
     if (row->at(end).head < row->at(end).tail) group.inboxes.insert(Inbox::of(end, *row));
   }
   group.dialogs = std::ssize(ends);
-  if (const auto stored = shelf_.log().get(keys::failures(group.queue.name) + group.id))
-    group.failures = wal::read_stored<Group::Failures>(*stored);
+  if (group.queue.row.failing > 0) {
+    if (const auto stored = shelf_.log().get(keys::failures(group.queue.name) + group.id))
+      group.failures = wal::read_stored<Group::Failures>(*stored);
+  }
   group.marked = group.priority();
   move(group, &idle_);
+}
+
+std::vector<DialogId> Groups::members_of(Group& group) {
+  const std::string key = keys::members(group.queue.name, group.id);
+  if (const auto stored = shelf_.log().get(key)) group.roll = wal::read_stored<Group::Roll>(*stored);
+  std::vector<DialogId> ends;
+  if (group.roll.first != DialogId::none) ends.push_back(group.roll.first);
+  if (!group.roll.has_others) return ends;
+  shelf_.log().scan(key + '\0', keys::after(key),
+                    [&](std::string_view member, std::string_view /*nothing*/) {
+                      ends.push_back(DialogId{keys::last_number(member)});
+                      return true;
+                    });
+  return ends;
+}
+
+void Groups::add_member(Group& group, DialogId end) {
+  std::string key = keys::members(group.queue.name, group.id);
+  ++group.dialogs;
+  if (group.roll.first == DialogId::none) {
+    group.roll.first = end;
+  } else {
+    shelf_.log().put(key + keys::number(end), "");
+    group.roll.has_others = true;
+  }
+  shelf_.log().put(std::move(key), rpc::encode(group.roll));
+}
+
+void Groups::remove_member(Group& group, DialogId end) {
+  std::string key = keys::members(group.queue.name, group.id);
+  if (group.roll.first == end) {
+    group.roll.first = DialogId::none;
+  } else {
+    shelf_.log().erase(key + keys::number(end));
+  }
+  if (--group.dialogs > 0) return shelf_.log().put(std::move(key), rpc::encode(group.roll));
+  group.roll = {};
+  shelf_.log().erase(std::move(key));
 }
 
 Group* Groups::next(Queue& queue) {
@@ -167,6 +202,8 @@ void Groups::set_state(Group& group, std::optional<std::string> state) {
 
 void Groups::set_failures(Group& group, Group::Failures failures) {
   const bool was_parked = group.is_parked();
+  if ((failures.count > 0) != (group.failures.count > 0))
+    shelf_.change(group.queue).failing += failures.count > 0 ? 1 : -1;
   group.failures = std::move(failures);
   if (was_parked != group.is_parked()) shelf_.change(group.queue).parked += was_parked ? -1 : 1;
   std::string key = keys::failures(group.queue.name) + group.id;

@@ -6,8 +6,8 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 
+#include <absl/container/node_hash_map.h>
 #include <boost/intrusive/list.hpp>
 
 #include <assent/host/branch.h>
@@ -41,6 +41,14 @@ struct Group : boost::intrusive::list_base_hook<> {
     /// How many of them were its receiver's death.
     std::int32_t deaths = 0;
     BOOST_DESCRIBE_CLASS(Failures, (), (count, reason, suspect, deaths), (), ())
+  };
+
+  /// Most groups have one end, and a row is much cheaper to read than a range. So one end is here,
+  /// and only the others have keys of their own.
+  struct Roll {
+    DialogId first = DialogId::none;
+    bool has_others = false;
+    BOOST_DESCRIBE_CLASS(Roll, (), (first, has_others), (), ())
   };
 
   /// What its holder has done to it.
@@ -78,6 +86,7 @@ struct Group : boost::intrusive::list_base_hook<> {
   /// These are for `Groups`. The first is the priority under which the log lists it as ready.
   int marked = 0;
   List* list = nullptr;
+  Roll roll;
   /// A copy, if the state is small and has been read or written.
   std::optional<std::optional<std::string>> known_state;
 };
@@ -106,6 +115,9 @@ class Groups {
 
   /// The first in the most urgent line, or null.
   Group* next(Queue& queue);
+
+  void add_member(Group& group, DialogId end);
+  void remove_member(Group& group, DialogId end);
 
   /// To follow any change to its inboxes, dialogs or holder.
   void update(Group& group);
@@ -147,12 +159,13 @@ class Groups {
   void set_mark(Group& group, int priority);
   void move(Group& group, Group::List* list);
   void load(Group& group);
+  std::vector<DialogId> members_of(Group& group);
   void refill(Queue& queue, int priority);
   void evict();
 
   Shelf& shelf_;
   std::function<void(Group&)> hook_ = [](Group&) {};
-  std::unordered_map<std::string, Group> groups_;
+  absl::node_hash_map<std::string, Group> groups_;
   std::map<const Queue*, Lines> lines_;
   std::map<const Queue*, Suspects> suspects_;
   /// Those that are neither in line nor locked, the longest unused first.

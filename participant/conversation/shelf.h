@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include <absl/container/node_hash_map.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <assent/limits.h>
@@ -81,9 +81,11 @@ struct Queue {
     std::int64_t half_ended = 0;
     std::int64_t parked = 0;
     std::int64_t alarms = 0;
+    /// Groups whose last receiver failed.
+    std::int64_t failing = 0;
     BOOST_DESCRIBE_CLASS(Row, (),
                          (max_messages, max_bytes, messages, bytes, dialogs, half_ended, parked,
-                          alarms),
+                          alarms, failing),
                          (), ())
   };
 
@@ -166,7 +168,7 @@ class Shelf {
   std::int64_t last_serial_;
   std::map<std::string, Queue, std::less<>> queues_;
   std::vector<Queue*> changed_queues_;
-  std::unordered_map<DialogId, Cached> dialogs_;
+  absl::node_hash_map<DialogId, Cached> dialogs_;
   std::vector<DialogId> changed_dialogs_;
   io::Timer empty_cache_;
   /// Some of those lately written or read.
