@@ -13,7 +13,6 @@ include(cmake/Dependencies.cmake)
 # The programs have both drivers, so without either, only the libraries are built.
 if(ASSENT_WITH_POSTGRES AND ASSENT_WITH_MARIADB)
   set(ASSENT_BUILD_PROGRAMS ON)
-  find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
   find_package(CLI11 REQUIRED)
   pkg_check_modules(Libedit REQUIRED IMPORTED_TARGET libedit)
 else()

@@ -1,6 +1,6 @@
 add_executable(assent-bench
   ceiling.cpp commit.cpp contention.cpp conversation.cpp growth.cpp lease.cpp load.cpp locks.cpp main.cpp
-  peer.cpp peers/postgres_queue.cpp rounds.cpp sql.cpp transfer.cpp)
+  orchestration.cpp peer.cpp peers/postgres_queue.cpp rounds.cpp sql.cpp transfer.cpp)
 target_link_libraries(assent-bench PRIVATE Assent::local_databases Assent::server CLI11::CLI11)
 add_dependencies(assent-bench assent)
 foreach(file Bitronix.java etcd_locks.go)
@@ -23,5 +23,6 @@ foreach(kind postgres mariadb)
   add_test(NAME Bench.${kind} COMMAND assent-bench ${kind} --clients 4 --rows 10 --seconds 0.2 --rounds 1)
 endforeach()
 add_test(NAME Bench.Conversation COMMAND assent-bench conversation --in-flight 64 --seconds 0.2 --rounds 1)
+add_test(NAME Bench.Orchestration COMMAND assent-bench orchestration --in-flight 16 --waiting 100 --seconds 0.2 --rounds 1)
 add_test(NAME Bench.Lease COMMAND assent-bench lease --clients 4 --one-key --seconds 0.2 --rounds 1)
 add_test(NAME Bench.Locks COMMAND assent-bench locks --seconds 0.05 --rounds 1)

@@ -151,6 +151,15 @@ void worn_queue() {
   workload->verify(operations);
 }
 
+void instances() {
+  for (const int waiting : {0, 1'000'000}) {
+    const auto workload = make_orchestration({.waiting = waiting});
+    const Measurement result = measure(*workload, {Load::Style::in_flight, 256}, 10s);
+    say("orchestration beside {:>7} waiting instances: {:.0f} a second, {:.0f} MB resident",
+        waiting, result.per_second, workload->resident_mb());
+  }
+}
+
 }  // namespace
 
 void run_growth(const std::string& only) {
@@ -160,7 +169,8 @@ void run_growth(const std::string& only) {
                                                                    {"participants", participants},
                                                                    {"rows", rows},
                                                                    {"queues", queues},
-                                                                   {"worn-queue", worn_queue}};
+                                                                   {"worn-queue", worn_queue},
+                                                                   {"instances", instances}};
   const auto names = std::views::keys(cases);
   if (!only.empty() && std::ranges::count(names, only) == 0)
     throw std::runtime_error{fmt::format("the cases are {}", fmt::join(names, ", "))};

@@ -81,6 +81,9 @@ int run(int argc, char** argv) {
   add_workload(app, flags, "conversation", "Lock a group, receive, update its state, and send")
       .add_option("--groups", flags.what.options.groups, "With two messages each")
       ->check(CLI::Range(2, 100'000'000));
+  add_workload(app, flags, "orchestration", "Start an instance of three scopes, and await its end")
+      .add_option("--waiting", flags.what.options.waiting, "Other instances, which wait throughout")
+      ->check(CLI::Range(0, 100'000'000));
   CLI::App& locks =
       add_workload(app, flags, "locks", "The lock manager, in this process and on one thread");
   for (const char* flag : {"--clients", "--in-flight"})

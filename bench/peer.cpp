@@ -9,7 +9,7 @@
 namespace assent::bench {
 
 Peer::Peer(const std::string& workload) {
-  if (workload == "conversation") {
+  if (is_queue(workload)) {
     workload_ = make_postgres_queue(most_clients);
   } else {
     process_.emplace(command_for(workload), scratch_ / "log");
@@ -69,7 +69,7 @@ Peer::~Peer() {
 
 std::string Peer::name_for(const std::string& workload) {
   if (workload == "lease") return "etcd";
-  if (workload == "conversation") return "PostgreSQL";
+  if (is_queue(workload)) return "PostgreSQL";
   return workload == "locks" ? "Berkeley DB" : "Bitronix";
 }
 

@@ -25,6 +25,11 @@ class Peer {
 
   static std::string name_for(const std::string& workload);
 
+  /// Whether a workload's peer is the PostgreSQL queue.
+  static bool is_queue(const std::string& workload) {
+    return workload == "conversation" || workload == "orchestration";
+  }
+
   Measurement measure(int clients, Duration time);
 
  private:

@@ -31,6 +31,7 @@ std::unique_ptr<Workload> workload_for(const Case& what) {
   if (what.workload == "commit") return make_commit(what.options);
   if (what.workload == "transfer") return make_transfer(what.options);
   if (what.workload == "conversation") return make_conversation(what.options);
+  if (what.workload == "orchestration") return make_orchestration(what.options);
   if (what.workload == "lease") return make_lease(what.options);
   if (what.workload == "postgres") return make_sql(what.options, Banks::Kind::postgres);
   if (what.workload == "mariadb") return make_sql(what.options, Banks::Kind::mariadb);
@@ -48,7 +49,7 @@ Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
     return workload ? measure(*workload, what.load, time) : measure_lock_manager(time);
   };
   const std::vector<int> peer_loads =
-      what.load.style == Style::clients && what.workload != "conversation"
+      what.load.style == Style::clients && !Peer::is_queue(what.workload)
           ? std::vector{what.load.count}
           : std::vector{1, 4, 16, Peer::most_clients};
 
@@ -126,10 +127,11 @@ void run_targets(const Schedule& schedule) {
       {{"lease", {Style::clients, 64}}, 10},
       {{"conversation", {Style::clients, 64}}, 4},
       {{"conversation", {Style::in_flight, 1024}}, 12},
+      {{"orchestration", {Style::in_flight, 256}}, 2},
       {{"locks", {Style::clients, 1}}, 2}};
   print_heading();
   for (const std::string workload :
-       {"commit", "transfer", "postgres", "lease", "conversation", "locks"}) {
+       {"commit", "transfer", "postgres", "lease", "conversation", "orchestration", "locks"}) {
     Peer peer{workload};
     for (const auto& [what, target] : targets) {
       if (what.workload == workload) print_row(what, compare(what, schedule, &peer), target);

@@ -29,6 +29,8 @@ struct WorkloadOptions {
   /// All clients want the same lease.
   bool one_key = false;
   int groups = conversation_groups;
+  /// Instances that wait throughout.
+  int waiting = 0;
 };
 
 struct ParticipantOptions {
@@ -70,6 +72,9 @@ std::unique_ptr<Workload> make_lease(const WorkloadOptions& options);
 /// Locks a group, receives a message, updates the group's state, and sends a message.
 std::unique_ptr<Workload> make_conversation(const WorkloadOptions& options);
 std::unique_ptr<Workload> make_postgres_queue(int clients);
+
+/// Starts an instance of three atomic scopes, and awaits its end.
+std::unique_ptr<Workload> make_orchestration(const WorkloadOptions& options);
 
 /// A transfer between two database servers.
 std::unique_ptr<Workload> make_sql(const WorkloadOptions& options,

@@ -1,9 +1,10 @@
-assent_library(check check/dialogs.cpp check/history.cpp check/isolation.cpp check/leases.cpp)
+assent_library(check check/dialogs.cpp check/history.cpp check/isolation.cpp check/leases.cpp check/sagas.cpp)
 target_link_libraries(assent_check PUBLIC Assent::thrift)
 
 assent_library(sim
-  sim/actor.cpp sim/correspondence.cpp sim/correspondent.cpp sim/disk.cpp sim/leaseholder.cpp
-  sim/nemesis.cpp sim/network.cpp sim/register.cpp sim/simulation.cpp sim/steps.cpp sim/trial.cpp sim/world.cpp)
+  sim/actor.cpp sim/coroutines.cpp sim/correspondence.cpp sim/correspondent.cpp sim/disk.cpp
+  sim/leaseholder.cpp sim/nemesis.cpp sim/network.cpp sim/orchestrator.cpp sim/register.cpp
+  sim/sagas.cpp sim/simulation.cpp sim/steps.cpp sim/trial.cpp sim/world.cpp)
 target_link_libraries(assent_sim PUBLIC Assent::check Assent::server)
 
 add_subdirectory(kit)
@@ -19,8 +20,8 @@ set_target_properties(assent-power-loss PROPERTIES
   COMPILE_OPTIONS "" LINK_OPTIONS "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_executable(assent-chaos
-  cli/main.cpp run/conversation_workload.cpp run/lease_workload.cpp run/run.cpp
-  run/sql_application.cpp run/sql_scene.cpp
+  cli/main.cpp run/conversation_workload.cpp run/lease_workload.cpp run/orchestration_workload.cpp
+  run/run.cpp run/sql_application.cpp run/sql_scene.cpp
   run/store_scene.cpp run/store_workload.cpp run/testbed.cpp run/timeline.cpp)
 target_link_libraries(assent-chaos PRIVATE Assent::local_databases Assent::sim CLI11::CLI11)
 add_dependencies(assent-chaos assent assent-power-loss)
@@ -30,7 +31,7 @@ if(NOT ASSENT_BUILD_TESTS)
   return()
 endif()
 
-foreach(workload bank append sql lease conversation)
+foreach(workload bank append sql lease conversation orchestration)
   add_test(NAME Chaos.Run.${workload}
     COMMAND assent-chaos run --seconds 6 --workload ${workload} --report ${workload}.html)
 endforeach()

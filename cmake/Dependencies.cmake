@@ -1,7 +1,7 @@
 # What the libraries need. It is installed too, for find_package(Assent).
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED)

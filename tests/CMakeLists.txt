@@ -42,14 +42,16 @@ set_source_files_properties(unit/idl_test.cpp PROPERTIES
 
 assent_tests(simulated single-threaded
   anomalies_test.cpp chaos_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp
-  field_faults_test.cpp joining_test.cpp lease_test.cpp outcome_test.cpp scenario.cpp)
+  field_faults_test.cpp joining_test.cpp lease_test.cpp orchestration_scopes_test.cpp
+  orchestration_test.cpp outcome_test.cpp scenario.cpp)
 
 assent_tests(threaded threaded
   conversation_test.cpp coroutine_test.cpp disk_test.cpp injected_faults_test.cpp isolation_test.cpp
   leases_test.cpp resource_test.cpp scope_test.cpp store_test.cpp worker_test.cpp)
 
 assent_tests(processes threaded
-  faults_test.cpp lease_cli_test.cpp queue_cli_test.cpp shell_test.cpp wire_test.cpp)
+  faults_test.cpp instance_cli_test.cpp lease_cli_test.cpp queue_cli_test.cpp shell_test.cpp
+  wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)
 # It is called before a sanitizer has set itself up.
 set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
@@ -71,6 +73,12 @@ endforeach()
 assent_tests(kit single-threaded resource_check_test.cpp)
 if(NOT ASSENT_SANITIZE)
   add_test(NAME Kit.Installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kit/installed.sh ${PROJECT_BINARY_DIR})
+endif()
+
+if(NOT ASSENT_SANITIZE)
+  add_test(NAME Shapes.RefusedByTheCompiler COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/refused/check.sh
+    ${CMAKE_CXX_COMPILER} "-I$<JOIN:$<TARGET_PROPERTY:assent_orchestration,INCLUDE_DIRECTORIES>,;-I>"
+    COMMAND_EXPAND_LISTS)
 endif()
 
 add_subdirectory(fuzz)

@@ -2,7 +2,8 @@ assent_library(thrift
   errors.cpp ids.cpp locks.cpp logging.cpp text.cpp
   io/address.cpp io/blocking.cpp io/linger.cpp io/pipe.cpp io/real_loop.cpp io/tcp.cpp io/timer.cpp
   rpc/channel.cpp rpc/codec.cpp rpc/conversation_messages.cpp rpc/credential.cpp
-  rpc/lease_messages.cpp rpc/link.cpp rpc/messages.cpp rpc/route.cpp rpc/server.cpp)
+  rpc/lease_messages.cpp rpc/link.cpp rpc/messages.cpp rpc/orchestration_messages.cpp
+  rpc/route.cpp rpc/server.cpp)
 target_link_libraries(assent_thrift
   PUBLIC Boost::headers PkgConfig::Thrift Threads::Threads absl::any_invocable absl::function_ref
          absl::strings fmt::fmt

@@ -468,6 +468,8 @@ struct Delivery {
   4: list<Message> messages
   /** Of the dialogs of all the messages. */
   5: bool is_clear
+  /** The time by which timers are counted. It runs only while the server does. */
+  6: i64 clock_us
 }
 
 enum Farewell {
@@ -502,6 +504,7 @@ struct SetState {
   2: string queue
   3: binary group
   4: optional binary state
+  5: optional i64 lifetime_ms
 }
 
 struct EndDialog {
@@ -560,10 +563,12 @@ service Conversations extends Leases {
 
   /**
    * Messages of one group that no other transaction has locked. With `eases_off`, only one from a group
-   * that has just failed.
+   * that has just failed. With `reserves`, an abort leaves the group to this connection for up to a
+   * minute: until it is locked again, `receive` gives it only to those who name it.
    */
   Delivery receive(1: Work work, 2: string queue, 3: i32 most = 1, 4: i64 wait_ms, 5: binary group,
-                   6: i64 dialog, 7: bool eases_off) throws (1: Failure failure)
+                   6: i64 dialog, 7: bool eases_off, 8: bool reserves)
+      throws (1: Failure failure)
 
   /** Locks the next group that is ready, and consumes nothing. */
   Delivery next_group(1: Work work, 2: string queue, 3: i64 wait_ms) throws (1: Failure failure)
@@ -578,9 +583,9 @@ service Conversations extends Leases {
 
   Value get_state(1: Work work, 2: string queue, 3: binary group) throws (1: Failure failure)
 
-  /** With no state, deletes it. */
-  Accepted set_state(1: Work work, 2: string queue, 3: binary group, 4: binary state)
-      throws (1: Failure failure)
+  /** With no state, deletes it. With a lifetime, it is deleted that long after the commit. */
+  Accepted set_state(1: Work work, 2: string queue, 3: binary group, 4: binary state,
+                     5: i64 lifetime_ms) throws (1: Failure failure)
 
   /**
    * Makes those calls in that order, for groups that the transaction has locked already. A failure
@@ -607,8 +612,79 @@ service Conversations extends Leases {
       throws (1: Failure failure)
 }
 
+// ------------------------------------------------------------------------------------------------
+// Orchestrations
+// ------------------------------------------------------------------------------------------------
+
+enum InstanceStatus {
+  RUNNING = 0
+  SUSPENDED = 1
+  FINISHED = 2
+  TERMINATED = 3
+}
+
+struct HistoryEntry {
+  /** Since 1970, by the clock of the process that made it. */
+  1: i64 time_ms
+  2: string text
+}
+
+struct Instance {
+  1: binary id
+  2: InstanceStatus status
+  /** Why it is suspended or terminated. */
+  3: string reason
+  /** JSON. That of a finished instance is its result. */
+  4: binary state
+  /** The shapes that it is in, from the outside inwards. */
+  5: list<string> position
+  /** Runs in a row of the present shape that have failed. */
+  6: i32 attempts
+  /** The latest few entries. */
+  7: list<HistoryEntry> history
+}
+
+struct Started {
+  1: i64 branch
+  /** False if an instance with that id exists, which is left as it is. */
+  2: bool is_new
+}
+
+struct InstancePage {
+  /** With no state or history. */
+  1: list<Instance> instances
+  /** Where to go on from. Absent at the end. */
+  2: optional binary resume
+}
+
+/** A call with `work` is work at "assent.queues". */
+service Orchestrations extends Conversations {
+  /** Unless it `declares` it, the orchestration must be one that a worker or caller has declared. */
+  Started start_instance(1: Work work, 2: string orchestration, 3: binary id, 4: binary state,
+                         5: bool declares) throws (1: Failure failure)
+
+  /** Gives the instance as soon as it is not RUNNING, or else after the wait. */
+  Instance await_instance(1: string orchestration, 2: binary id, 3: i64 wait_ms)
+      throws (1: Failure failure)
+
+  /** A page may be empty and still have a `resume`. */
+  InstancePage instances(1: string orchestration, 2: InstanceStatus status, 3: binary resume)
+      throws (1: Failure failure)
+
+  /** For the first instance that waits for this type and key, now or later. */
+  Accepted publish(1: Work work, 2: string orchestration, 3: string type, 4: binary key,
+                   5: binary body) throws (1: Failure failure)
+
+  /**
+   * For workers. The oldest event's body, which is consumed unless the call `peeks`. If there is none,
+   * the next wakes the dialog `waiter`.
+   */
+  Value take_event(1: Work work, 2: string orchestration, 3: string type, 4: binary key,
+                   5: i64 waiter, 6: bool peeks) throws (1: Failure failure)
+}
+
 /** Also a Store, for the stores that the coordinator hosts. */
-service Coordinator extends Conversations {
+service Coordinator extends Orchestrations {
   /** HOST:PORT of a store, or an empty string for one that is served on this connection. */
   string locate(1: string resource) throws (1: Failure failure)
 

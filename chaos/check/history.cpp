@@ -7,6 +7,7 @@
 #include "dialogs.h"
 #include "isolation.h"
 #include "leases.h"
+#include "sagas.h"
 
 namespace assent::check {
 namespace {
@@ -97,6 +98,7 @@ std::vector<Violation> judge(const History& history) {
   check_isolation(history, committed, found);
   check_leases(history, found);
   check_dialogs(history, found);
+  check_sagas(history, found);
   return found;
 }
 

@@ -12,6 +12,7 @@
 
 #include "../run/run.h"
 #include "../run/sql_application.h"
+#include "../run/workload.h"
 
 namespace assent::sim {
 namespace {
@@ -134,7 +135,7 @@ int run(int argc, char** argv) {
   run.add_option("--seconds", real.seconds, "How long the faults go on")
       ->check(CLI::Range(0.5, 3600.0));
   run.add_option("--workload", real.workload)
-      ->check(CLI::IsMember({"bank", "append", "sql", "lease", "conversation"}));
+      ->check(CLI::IsMember({"bank", "append", "sql", "lease", "conversation", "orchestration"}));
   run.add_option("--seed", real.seed, "Picks the faults");
   run.add_option("--plant", real.plant, "Sabotage the run, which must then fail")
       ->check(CLI::IsMember({"none", "lying-disk", "false-abort"}));
@@ -149,18 +150,20 @@ int run(int argc, char** argv) {
 
   chaos::ApplicationOptions child;
   CLI::App& application = *app.add_subcommand("sql-application")->group("");
-  application.add_option("--coordinator", child.coordinator);
-  application.add_option("--token-file", child.client.token_file);
+  CLI::App& worker = *app.add_subcommand("saga-worker")->group("");
+  for (CLI::App* process : {&application, &worker}) {
+    process->add_option("--coordinator", child.coordinator);
+    process->add_option("--token-file", child.client.token_file);
+  }
   application.add_option("--seed", child.seed);
   application.add_option("urls", child.urls);
   CLI11_PARSE(app, argc, argv);
 
   logging::set_level(logging::Level::error);
   if (database) return serve_databases(kind, names);
-  if (application) {
-    chaos::run_sql_application(child);
-    return EXIT_SUCCESS;
-  }
+  if (application) chaos::run_sql_application(child);
+  if (worker) chaos::run_saga_worker(child.coordinator, child.client);
+  if (application || worker) return EXIT_SUCCESS;
   if (run) return chaos::run(real) ? EXIT_SUCCESS : EXIT_FAILURE;
   return flags.seed ? replay(flags) : sweep(flags);
 }

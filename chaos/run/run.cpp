@@ -106,7 +106,8 @@ bool run(const RunOptions& options) {
   if (options.plant == "lying-disk" && options.workload == "sql")
     throw std::runtime_error{"the sql workload has no disk that can lie (--plant)"};
   if (options.plant == "false-abort" &&
-      (options.workload == "lease" || options.workload == "conversation"))
+      (options.workload == "lease" || options.workload == "conversation" ||
+       options.workload == "orchestration"))
     throw std::runtime_error{"that workload keeps no outcomes to misreport (--plant)"};
   std::ofstream report{options.report};
   if (!report)

@@ -10,7 +10,9 @@ namespace {
 constexpr unsigned thread_count = 6;
 constexpr std::chrono::milliseconds think_time{1};
 
-std::unique_ptr<Workload> make_workload(Client& client, const std::string& name) {
+std::unique_ptr<Workload> make_workload(Client& client, const Testbed& testbed,
+                                        const std::string& name) {
+  if (name == "orchestration") return make_orchestration_workload(client, testbed.client_flags());
   if (name == "lease") return make_lease_workload(client);
   if (name == "conversation") return make_conversation_workload(client);
   return make_store_workload(client, name);
@@ -23,7 +25,7 @@ class StoreScene final : public Scene {
       : on_commit_{std::move(on_commit)},
         testbed_{options.seed,
                  options.plant == "lying-disk" ? Testbed::Disks::lying : Testbed::Disks::honest},
-        workload_{make_workload(client_, options.workload)} {
+        workload_{make_workload(client_, testbed_, options.workload)} {
     threads_.reserve(thread_count);
     for (unsigned number = 1; number <= thread_count; ++number) {
       threads_.emplace_back([this, seed = options.seed * thread_count + number](
@@ -31,7 +33,10 @@ class StoreScene final : public Scene {
     }
   }
 
-  Fault inflict() override { return testbed_.inflict(); }
+  Fault inflict() override {
+    const std::optional<Fault> own = workload_->inflict();
+    return own ? *own : testbed_.inflict();
+  }
   void check_alive() override { testbed_.check_alive(); }
 
   void stop_work() override {

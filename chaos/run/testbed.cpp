@@ -31,6 +31,11 @@ Client Testbed::client() const {
   return Client{proxies_.at(local::Cluster::coordinator).address(), {cluster_.token_file()}};
 }
 
+std::vector<std::string> Testbed::client_flags() const {
+  return {"--coordinator", proxies_.at(local::Cluster::coordinator).address(), "--token-file",
+          cluster_.token_file()};
+}
+
 void Testbed::check_alive() {
   for (const std::string& member : members) {
     if (cluster_.process(member).has_exited()) check_ending(member, std::nullopt);

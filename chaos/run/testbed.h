@@ -24,6 +24,8 @@ class Testbed {
   Testbed(std::uint64_t seed, Disks disks);
 
   Client client() const;
+  /// The same for another process.
+  std::vector<std::string> client_flags() const;
 
   /// As for a `Scene`.
   Fault inflict();

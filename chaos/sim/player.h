@@ -16,6 +16,9 @@ class Player {
 
   bool is_done() const { return turns_left_ < 0; }
 
+  /// Ends anything that it does besides its turns.
+  virtual void stop() {}
+
  protected:
   static constexpr std::chrono::milliseconds think_time{10};
 

@@ -57,6 +57,7 @@ void Simulation::crash(const std::string& party) {
   entry.machine->die();
   // To no effect now, except that its transactions let go of each other.
   if (entry.agent) entry.agent->shut_down();
+  entry.machine->unwind();
   entry.agent.reset();
   entry.node.reset();
   entry.machine.reset();

@@ -10,6 +10,7 @@
 #include "correspondent.h"
 #include "leaseholder.h"
 #include "nemesis.h"
+#include "orchestrator.h"
 
 namespace assent::sim {
 namespace {
@@ -63,12 +64,14 @@ class Trial {
     nemesis.mend_everything();
 
     for (int wait = 0; wait < 100 && !are_actors_done(); ++wait) sim_.run_for(5s);
+    if (workload_ == Workload::orchestration) audit_sagas();
     sim_.run_for(time_to_settle);
     sim_.add_application(onlooker);
     find_leftovers();
     if (stage_.history.leftovers.empty() && workload_ == Workload::conversation)
       Correspondent::drain(stage_, onlooker);
-    if (stage_.history.leftovers.empty()) read_final_state();
+    if (stage_.history.leftovers.empty() && workload_ != Workload::orchestration)
+      read_final_state();
     if (!stage_.history.leftovers.empty()) stage_.history = {.leftovers = stage_.history.leftovers};
     return {check::judge(stage_.history), stage_.tally};
   }
@@ -102,6 +105,7 @@ class Trial {
                                                                        : Isolation::serializable;
       stage_.history.level = Isolation::serializable;
     }
+    if (workload_ == Workload::orchestration) actors_per_application_ = 1;
     stage_.say("stores {}; {} threads an application; {} keys; {}", fmt::join(stage_.stores, ", "),
                actors_per_application_, stage_.keys,
                boost::describe::enum_to_string(stage_.history.level, ""));
@@ -135,7 +139,16 @@ class Trial {
       return std::make_unique<Leaseholder>(stage_, application, turns);
     if (workload_ == Workload::conversation)
       return std::make_unique<Correspondent>(stage_, application, 2 * turns);
+    if (workload_ == Workload::orchestration)
+      return std::make_unique<Orchestrator>(stage_, application, turns / 2);
     return std::make_unique<Actor>(stage_, registers_, application, turns);
+  }
+
+  void audit_sagas() {
+    sim_.add_application("auditor");
+    auditor_.emplace(stage_, "auditor", 0).audit();
+    auditor_->stop();
+    for (const auto& [application, players] : actors_) players.front()->stop();
   }
 
   bool are_actors_done() const {
@@ -195,6 +208,7 @@ class Trial {
   Stage stage_;
   Registers registers_;
   std::map<std::string, std::list<std::unique_ptr<Player>>> actors_;
+  std::optional<Orchestrator> auditor_;
   int actors_per_application_ = 0;
   Simulation sim_;
 };

@@ -50,11 +50,20 @@ std::chrono::microseconds Machine::time_of_day() const {
 }
 
 void Machine::schedule(Instant when, Task task) {
-  if (is_alive_) events_.emplace(when, std::move(task));
+  if (is_alive_) events_.emplace(when, Event{std::move(task)});
 }
 
 void Machine::post(Task task) {
-  schedule(world_.now(), std::move(task));
+  if (is_alive_ || resume_) events_.emplace(world_.now(), Event{std::move(task), true});
+}
+
+void Machine::unwind() {
+  if (!resume_) return;
+  for (resume_(); !events_.empty(); resume_()) {
+    Event event = std::move(events_.extract(events_.begin()).mapped());
+    if (event.was_posted) event.task();
+  }
+  resume_ = nullptr;
 }
 
 Instant Machine::now() const {
@@ -70,8 +79,9 @@ std::optional<Instant> Machine::next_turn() {
 
 void Machine::take_turn() {
   if (!events_.empty() && events_.begin()->first <= world_.now())
-    events_.extract(events_.begin()).mapped()();
+    events_.extract(events_.begin()).mapped().task();
   agenda().run(now());
+  if (resume_) resume_();
 }
 
 std::uint64_t Machine::random() {

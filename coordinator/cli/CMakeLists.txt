@@ -1,5 +1,6 @@
 add_executable(assent
   child.cpp data_commands.cpp database_flags.cpp demo.cpp dialog_commands.cpp health.cpp
+  instance.cpp instance_commands.cpp instance_output.cpp
   interpreter.cpp lease.cpp lease_commands.cpp listings.cpp main.cpp options.cpp output.cpp queue.cpp
   serve.cpp shell.cpp tx.cpp words.cpp)
 target_compile_definitions(assent PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <assent/dialogs.h>
+#include <assent/instances.h>
 #include <assent/leases.h>
 #include <assent/server.h>
 #include <assent/store_server.h>
@@ -40,6 +41,17 @@ struct QueueFlags {
   Duration older_than = std::chrono::hours{24};
 };
 
+struct InstanceFlags {
+  std::string orchestration;
+  std::optional<std::string> id;
+  /// The filters.
+  bool all = false;
+  std::optional<InstanceStatus> status;
+  std::string at;
+  std::string prefix;
+  std::string reason = "by an operator";
+};
+
 int serve(const ServeOptions& options);
 int store(StoreServerOptions options);
 /// With no script, reads standard input.
@@ -55,6 +67,10 @@ int list_queues(const ToolOptions& options);
 int list_parked(const ToolOptions& options, const QueueFlags& flags);
 int unpark(const ToolOptions& options, const QueueFlags& flags, Discard discard);
 int expire_half_ended(const ToolOptions& options, const QueueFlags& flags);
+int list_instances(const ToolOptions& options, const InstanceFlags& flags);
+int show_instance(const ToolOptions& options, const InstanceFlags& flags);
+int resume_instances(const ToolOptions& options, const InstanceFlags& flags);
+int terminate_instances(const ToolOptions& options, const InstanceFlags& flags);
 int demo();
 
 }  // namespace assent::cli

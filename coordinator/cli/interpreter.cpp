@@ -47,7 +47,7 @@ Interpreter::Interpreter(Client& client, const std::vector<sql::Source>& databas
 }
 
 std::span<const Interpreter::Command> Interpreter::commands() {
-  static constexpr std::array<Command, 25> table{{
+  static constexpr std::array<Command, 28> table{{
       {"begin", "[LEVEL] [--timeout 5s] [--lock-timeout 1s]", "start a transaction", 0, 5,
        &Interpreter::begin},
       {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
@@ -84,6 +84,12 @@ std::span<const Interpreter::Command> Interpreter::commands() {
       {"timer", "DIALOG DURATION|off", "set this side's timer", 2, 2, &Interpreter::timer},
       {"state", "get|set|delete QUEUE GROUP [VALUE]", "use a group's state", 3, 4,
        &Interpreter::state},
+      {"start", "ORCHESTRATION ID [STATE]", "start an instance; the state is JSON", 2, 3,
+       &Interpreter::start},
+      {"await", "ORCHESTRATION ID [--wait 1m]", "wait until it ends or is suspended", 2, 4,
+       &Interpreter::await},
+      {"publish", "ORCHESTRATION TYPE KEY BODY", "give an event to the instance that waits for it",
+       4, 4, &Interpreter::publish},
       {"outcome", "ID", "ask how a transaction ended", 1, 1, &Interpreter::outcome},
   }};
   return table;

@@ -10,6 +10,7 @@
 
 #include <assent/conversations.h>
 #include <assent/leases.h>
+#include <assent/orchestrations.h>
 #include <assent/sql/database.h>
 #include <assent/store.h>
 
@@ -17,9 +18,13 @@ namespace assent::cli {
 
 class Options;
 
+struct Started {
+  bool is_new = false;
+};
+
 /// What a command says when it succeeds.
-using Answer =
-    std::variant<Nothing, Store::Value, Store::Rows, sql::Rows, Lease, Dialog, Batch, Outcome>;
+using Answer = std::variant<Nothing, Store::Value, Store::Rows, sql::Rows, Lease, Dialog, Batch,
+                            Started, Instance, Outcome>;
 
 /// The shell's commands, and the transaction that is open between them. Each resource's commands
 /// are in a file of their own.
@@ -76,12 +81,16 @@ class Interpreter {
   Answer move(Arguments arguments);
   Answer timer(Arguments arguments);
   Answer state(Arguments arguments);
+  Answer start(Arguments arguments);
+  Answer await(Arguments arguments);
+  Answer publish(Arguments arguments);
   Answer outcome(Arguments arguments);
 
   Client& client_;
   std::map<std::string, sql::Database> databases_;
   Conversations conversations_{client_};
   Leases leases_{client_};
+  Orchestrations orchestrations_{client_};
   std::string owner_ = Leases::new_owner();
   std::optional<Transaction> tx_;
   /// What ended the transaction that the user has not yet closed.

@@ -7,6 +7,7 @@
 #include <boost/describe/enum_to_string.hpp>
 #include <boost/json.hpp>
 
+#include <assent/instances.h>
 #include <assent/text.h>
 
 namespace assent::cli {
@@ -23,5 +24,8 @@ inline json::value from_bytes(const std::string& bytes) {
   if (text::is_utf8(bytes)) return json::string{bytes};
   return json::object{{"base64", absl::Base64Escape(bytes)}};
 }
+
+json::object summary_of(const Instance& instance);
+void add_instance(const Instance& instance, json::object& object);
 
 }  // namespace assent::cli

@@ -122,4 +122,23 @@ std::string as_json(const std::vector<ParkedGroup>& groups) {
   });
 }
 
+std::string as_text(const std::vector<ListedInstance>& instances) {
+  return table_of(instances, "no instances", {"ORCHESTRATION", "ID", "STATUS", "AT", "REASON"},
+                  [](const ListedInstance& each) {
+                    const Instance& instance = each.instance;
+                    return Cells{each.orchestration, quote_word(instance.id),
+                                 name_of(instance.status),
+                                 instance.position.empty() ? "-" : instance.position.back(),
+                                 instance.reason.empty() ? "-" : instance.reason};
+                  });
+}
+
+std::string as_json(const std::vector<ListedInstance>& instances) {
+  return array_of(instances, [](const ListedInstance& each) {
+    json::object object = summary_of(each.instance);
+    object["orchestration"] = each.orchestration;
+    return object;
+  });
+}
+
 }  // namespace assent::cli

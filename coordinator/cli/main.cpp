@@ -9,6 +9,7 @@
 
 #include "commands.h"
 #include "database_flags.h"
+#include "options.h"
 
 namespace assent::cli {
 namespace {
@@ -179,6 +180,46 @@ void add_queue(CLI::App& parent, Actions& actions, ToolOptions& options, QueueFl
                "--older-than", flags.older_than, "How long they must have been so");
 }
 
+void add_instance_filters(CLI::App& app, InstanceFlags& flags) {
+  const auto set_status = [&flags](const std::string& word) {
+    flags.status = parse_enum<InstanceStatus>(word);
+    if (!flags.status)
+      throw CLI::ValidationError{"--status", "use running, suspended, finished or terminated"};
+  };
+  app.add_option_function<std::string>("--status", set_status,
+                                       "Only running, suspended, finished or terminated ones")
+      ->type_name("STATUS");
+  app.add_option("--at", flags.at, "Only those that are in this shape")->type_name("SHAPE");
+  app.add_option("--prefix", flags.prefix, "Only those whose ids start so");
+}
+
+void add_instance(CLI::App& parent, Actions& actions, ToolOptions& options, InstanceFlags& flags) {
+  CLI::App& app = *parent.add_subcommand("instance", "Look after instances of orchestrations")
+                       ->require_subcommand(1);
+  const auto add = [&](const char* name, const char* help, decltype(&list_instances) action) {
+    CLI::App* const command = app.add_subcommand(name, help);
+    command->add_option("orchestration", flags.orchestration)
+        ->type_name("ORCHESTRATION")
+        ->required(action != list_instances);
+    add_tool(actions, *command, options, [&, action] { return action(options, flags); });
+    return command;
+  };
+  add_instance_filters(*add("list", "List instances", list_instances), flags);
+  add("show", "Show one's state, position, attempts and recent events", show_instance)
+      ->add_option("id", flags.id)
+      ->type_name("ID")
+      ->required();
+  CLI::App* const resume = add("resume", "Run suspended ones again", resume_instances);
+  CLI::App* const terminate =
+      add("terminate", "End them, and compensate nothing", terminate_instances);
+  for (CLI::App* command : {resume, terminate}) {
+    command->add_option("id", flags.id, "Or else give filters")->type_name("ID");
+    command->add_flag("--all", flags.all, "With no other filter");
+    add_instance_filters(*command, flags);
+  }
+  terminate->add_option("--reason", flags.reason, "To show with them");
+}
+
 int run(int argc, char** argv) {
   CLI::App app{"Assent commits one transaction across services, all or nothing, through crashes.",
                "assent"};
@@ -213,6 +254,8 @@ int run(int argc, char** argv) {
   add_lease(app, actions, options, lease_flags);
   QueueFlags queue_flags;
   add_queue(app, actions, options, queue_flags);
+  InstanceFlags instance_flags;
+  add_instance(app, actions, options, instance_flags);
 
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App* command, const CLI::Error& error) {

@@ -93,6 +93,9 @@ std::string as_text(const Answer& answer) {
                        quote_word(dialog->group));
   if (const auto* batch = std::get_if<Batch>(&answer)) return batch_as_text(*batch);
   if (const auto* table = std::get_if<sql::Rows>(&answer)) return table_as_text(*table);
+  if (const auto* instance = std::get_if<Instance>(&answer)) return as_text(*instance);
+  if (const auto* started = std::get_if<Started>(&answer))
+    return started->is_new ? "ok" : "ok (it had started already)";
   return "ok";
 }
 
@@ -117,6 +120,10 @@ std::string as_json(const Result<Answer>& answer) {
     object["group"] = from_bytes(dialog->group);
   } else if (const auto* batch = std::get_if<Batch>(&*answer)) {
     add_batch(*batch, object);
+  } else if (const auto* instance = std::get_if<Instance>(&*answer)) {
+    add_instance(*instance, object);
+  } else if (const auto* started = std::get_if<Started>(&*answer)) {
+    object["is_new"] = started->is_new;
   } else if (const auto* table = std::get_if<sql::Rows>(&*answer)) {
     add_table(*table, object);
   } else if (const auto* rows = std::get_if<Store::Rows>(&*answer)) {

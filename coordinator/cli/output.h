@@ -24,6 +24,14 @@ std::string as_json(const std::vector<QueueSummary>& queues);
 std::string as_text(const std::vector<ParkedGroup>& groups);
 std::string as_json(const std::vector<ParkedGroup>& groups);
 
+struct ListedInstance {
+  std::string orchestration;
+  Instance instance;
+};
+std::string as_text(const std::vector<ListedInstance>& instances);
+std::string as_json(const std::vector<ListedInstance>& instances);
+std::string as_text(const Instance& instance);
+
 /// A tool's last word. Returns its exit code.
 template <class T>
 int print(const T& answer, bool as_one_json_line) {

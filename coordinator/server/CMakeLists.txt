@@ -1,2 +1,2 @@
 assent_library(server node.cpp server.cpp)
-target_link_libraries(assent_server PUBLIC Assent::conversation Assent::keeper Assent::lease Assent::store)
+target_link_libraries(assent_server PUBLIC Assent::keeper Assent::orchestration Assent::store)

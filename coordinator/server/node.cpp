@@ -21,6 +21,7 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
               {store::Table::Logging::coordinators_log, settings.coordinator.max_open}},
       leases_{loop, log(), *server_, settings.coordinator.max_open},
       conversations_{loop, log(), *server_, settings.coordinator.max_open},
+      orchestrations_{loop, *server_, conversations_},
       databases_{loop, coordinator_, *server_, settings.databases, settings.replaced},
       site_{loop, *server_, hosts()} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {

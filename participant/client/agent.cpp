@@ -71,6 +71,7 @@ void Agent::put_question(const std::shared_ptr<Inquiry>& inquiry) {
 }
 
 void Agent::after_a_pause(Task task) {
+  if (is_shut_down_) return loop_.post(std::move(task));
   paused_.push_back(std::move(task));
   if (!resume_.is_set()) resume_.after(inquiry_interval);
 }

@@ -44,7 +44,7 @@ Client& Client::operator=(Client&& other) noexcept {
 }
 
 void Client::close() {
-  if (!agent_) return;
+  if (agent_.use_count() == 0) return;  // Moved from, or borrowed.
   std::vector<std::unique_ptr<io::Worker>> joined_on_return;
   io::run_on(agent_->loop(), [&] { joined_on_return = agent_->shut_down(); });
 }

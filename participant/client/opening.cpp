@@ -1,33 +1,17 @@
 #include "opening.h"
 
 #include <assent/client/agent.h>
+#include <assent/client/retry.h>
 #include <assent/errors.h>
 
 namespace assent::client {
-namespace {
-
-void check(const ScopeOptions& options) {
-  value_or_raise(rpc::check_timeout(std::chrono::ceil<rpc::milliseconds>(options.timeout)));
-  const auto is_in_range = [](Duration span) {
-    return span >= Duration::zero() && span <= limits::timeout;
-  };
-  if (options.retries < 0 || !is_in_range(options.retry_delay) ||
-      !is_in_range(options.resolve_timeout) ||
-      !is_in_range(options.lock_timeout.value_or(Duration{}))) {
-    raise({ErrorKind::invalid,
-           "retries cannot be negative, and each delay and timeout must be from 0 to 24h"});
-  }
-}
-
-}  // namespace
 
 Opening::Opening(Agent& agent, const ScopeOptions& options, std::optional<std::string_view> token)
     : agent_{agent} {
   check(options);
-  const auto time_of_day = std::chrono::system_clock::now().time_since_epoch();
-  const Token given = token ? value_or_raise(Token::parse(*token))
-                            : Token{.isolation = options.isolation,
-                                    .born = std::chrono::floor<rpc::microseconds>(time_of_day)};
+  const Token given =
+      token ? value_or_raise(Token::parse(*token))
+            : Token{.isolation = options.isolation, .born = agent.loop().time_of_day()};
   terms_ = {.id = given.tx,
             .timeout = token ? given.timeout : options.timeout,
             .isolation = given.isolation,

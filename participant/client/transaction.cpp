@@ -1,3 +1,5 @@
+#include <absl/cleanup/cleanup.h>
+
 #include <assent/client/attempt.h>
 #include <assent/client/token.h>
 #include <assent/transaction.h>
@@ -60,6 +62,11 @@ void TransactionBase::abort(std::string_view reason) noexcept {
     attempt->abort({ErrorKind::aborted, reason}, client::Attempt::Blame::own);
   });
   end(Outcome::aborted);
+}
+
+void TransactionBase::withdraw() noexcept {
+  canceller()();
+  abort();
 }
 
 const std::shared_ptr<client::Attempt>& TransactionBase::attempt() const {
@@ -230,6 +237,25 @@ Awaitable<> AsyncTransaction::run_commit() {
   } catch (...) {
     fail_commit(std::current_exception());
     throw;
+  }
+}
+
+Awaitable<> AsyncTransaction::run_as_scope(absl::FunctionRef<Awaitable<>(AsyncTransaction&)> body) {
+  const client::Caller caller = co_await client::this_coroutine();
+  const client::Nesting inside{caller, *this};
+  co_await body(*this);
+}
+
+void AsyncTransaction::run_as_blocking_scope(absl::FunctionRef<void(Transaction&)> body) {
+  Transaction blocking{std::move(*this)};
+  const absl::Cleanup take_back = [&] { TransactionBase::operator=(std::move(blocking)); };
+  const client::Nesting inside{client::this_thread(), blocking};
+  body(blocking);
+  for (auto& callback : blocking.before_commit_) {
+    before_commit_.emplace_back([callback = std::move(callback)](AsyncTransaction& tx) {
+      tx.run_as_blocking_scope(callback);
+      return known<Nothing, void>({});
+    });
   }
 }
 

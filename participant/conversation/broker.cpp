@@ -45,9 +45,12 @@ void Broker::apply(Plan plan) {
   for (const Plan::Moved& moved : plan.moved) move(moved);
   for (const Plan::Timed& timed : plan.timed) set_timer(timed);
   for (Plan::Stated& stated : plan.stated)
-    groups_.set_state(groups_.get(shelf_.queue(stated.queue), stated.group),
-                      std::move(stated.state));
+    set_state(groups_.get(shelf_.queue(stated.queue), stated.group), std::move(stated.state),
+              stated.lifetime);
   for (Plan::Ended& ended : plan.ended) end(std::move(ended));
+  for (const DialogId id : plan.nudged) {
+    if (shelf_.is_open(id)) deliver(id, {MessageKind::timer});
+  }
 }
 
 void Broker::begin(Plan::Begun begun) {
@@ -79,7 +82,8 @@ void Broker::end(Plan::Ended ended) {
   DialogRow& row = shelf_.change_dialog(id);
   if (ended.farewell == rpc::Farewell::expire) {
     if (row.at(id).head < row.at(id).data_tail) return;
-    if (group.dialogs == 1 && Groups::is_made_up(group.id)) groups_.set_state(group, std::nullopt);
+    if (group.dialogs == 1 && Groups::is_made_up(group.id))
+      set_state(group, std::nullopt, std::nullopt);
   }
   consume(id, row.at(id).tail);
   set_alarm(id, Alarm::timer, std::nullopt);
@@ -176,14 +180,37 @@ void Broker::set_half_ended(DialogId id, std::optional<Time> time) {
 void Broker::set_alarm(DialogId id, Alarm kind, std::optional<Duration> delay) {
   DialogRow& row = shelf_.change_dialog(id);
   std::optional<Time>& time = kind == Alarm::timer ? row.at(id).timer : row.expires;
-  if (!time && !delay) return;
-  if (time) shelf_.log().erase(keys::alarm(*time, id, static_cast<char>(kind)));
-  shelf_.change(shelf_.queue(row.at(id).queue)).alarms += (delay ? 1 : 0) - (time ? 1 : 0);
+  if (time || delay)
+    reset_alarm(shelf_.queue(row.at(id).queue), time, delay, kind, keys::number(id));
+}
+
+void Broker::set_state(Group& group, std::optional<std::string> state,
+                       std::optional<Duration> lifetime) {
+  if (!state) lifetime.reset();
+  StateRow row{std::move(state)};
+  if (group.known_state) {
+    row.expires = group.known_state->expires;
+  } else if (group.queue.row.alarms > 0) {
+    row.expires = groups_.state(group).expires;
+  }
+  if (row.expires || lifetime)
+    reset_alarm(group.queue, row.expires, lifetime, Alarm::state, group.name());
+  groups_.set_state(group, std::move(row));
+  on_news_(group);
+}
+
+void Broker::reset_alarm(Queue& queue, std::optional<Time>& time, std::optional<Duration> delay,
+                         Alarm kind, std::string_view subject) {
+  const auto key = [&](Time at) {
+    return (keys::alarm(at) + static_cast<char>(kind)).append(subject);
+  };
+  if (time) shelf_.log().erase(key(*time));
+  shelf_.change(queue).alarms += (delay ? 1 : 0) - (time ? 1 : 0);
   time.reset();
   if (!delay) return;
 
   time = shelf_.clock().now() + std::chrono::ceil<Time>(*delay) + Time{1};
-  shelf_.log().put(keys::alarm(*time, id, static_cast<char>(kind)), "");
+  shelf_.log().put(key(*time), "");
   if (*time >= next_ring_) return;
   next_ring_ = *time;
   ring_.at(shelf_.clock().instant_of(next_ring_));
@@ -192,31 +219,40 @@ void Broker::set_alarm(DialogId id, Alarm kind, std::optional<Duration> delay) {
 void Broker::ring_alarms() {
   const Time now = shelf_.clock().now();
   next_ring_ = now + horizon;
-  std::vector<std::pair<DialogId, Alarm>> due;
-  shelf_.log().scan(
-      keys::alarm(rung_until_, {}, 0), keys::alarm(next_ring_, {}, 0),
-      [&](std::string_view key, std::string_view /*nothing*/) {
-        const std::string_view up_to_kind = key.substr(0, key.size() - keys::number_bytes);
-        const Time time{keys::last_number(up_to_kind.substr(0, up_to_kind.size() - 1))};
-        if (time > now || due.size() == alarms_per_turn) {
-          next_ring_ = time;
-          return false;
-        }
-        due.emplace_back(DialogId{keys::last_number(key)}, Alarm{up_to_kind.back()});
-        return true;
-      });
+  constexpr std::size_t before_kind = keys::alarms.size() + keys::number_bytes;
+  std::vector<std::string> due;
+  shelf_.log().scan(keys::alarm(rung_until_), keys::alarm(next_ring_),
+                    [&](std::string_view key, std::string_view /*nothing*/) {
+                      const Time time{keys::last_number(key.substr(0, before_kind))};
+                      if (time > now || due.size() == alarms_per_turn) {
+                        next_ring_ = time;
+                        return false;
+                      }
+                      due.emplace_back(key.substr(before_kind));
+                      return true;
+                    });
   rung_until_ = std::min(now, next_ring_);
 
-  for (const auto& [id, kind] : due) {
-    set_alarm(id, kind, std::nullopt);
-    kind == Alarm::timer ? deliver(id, {MessageKind::timer}) : expire(id);
-  }
+  for (const std::string_view alarm : due) ring(Alarm{alarm.front()}, alarm.substr(1));
   if (shelf_.alarms() == 0) {
     next_ring_ = Time::max();
   } else {
     // Not in this turn, however many are due.
     ring_.at(shelf_.clock().instant_of(std::max(next_ring_, shelf_.clock().now() + Time{1})));
   }
+}
+
+void Broker::ring(Alarm kind, std::string_view subject) {
+  if (kind != Alarm::state) {
+    const DialogId id{keys::last_number(subject)};
+    set_alarm(id, kind, std::nullopt);
+    return kind == Alarm::timer ? deliver(id, {MessageKind::timer}) : expire(id);
+  }
+  const std::size_t slash = subject.find('/');
+  Group& group = groups_.get(shelf_.queue(std::string{subject.substr(0, slash)}),
+                             std::string{subject.substr(slash + 1)});
+  // It must not vanish under a holder that has read it.
+  set_state(group, group.holder != nullptr ? groups_.state(group).bytes : std::nullopt, horizon);
 }
 
 void Broker::expire(DialogId initiator) {
@@ -249,6 +285,7 @@ void Broker::count_failure(Group& group, std::string_view reason) {
   groups_.set_failures(group, {group.failures.count + 1, text::printable(reason), group.last_served,
                                group.failures.deaths});
   if (!group.is_parked()) return;
+  on_news_(group);
   logging::warn(
       "the group {} of the queue \"{}\" is parked after {} failures in a row; the last: {}",
       text::quoted(group.id), group.queue.name, group.failures.count, group.failures.reason);

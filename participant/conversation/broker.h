@@ -16,6 +16,9 @@ class Broker {
 
   void apply(Plan plan);
 
+  /// `hook` hears when a group's state has changed, or it has been parked. It must not call back.
+  void on_news(std::function<void(const Group&)> hook) { on_news_ = std::move(hook); }
+
   void note_failure(Queue& queue, const std::string& group, std::string_view reason);
   void note_death(Group& group);
   Result<> unpark(Queue& queue, const std::string& group, Discard discard);
@@ -24,7 +27,7 @@ class Broker {
 
  private:
   /// Each is a letter in an alarm's key.
-  enum class Alarm : char { lifetime = 'l', timer = 't' };
+  enum class Alarm : char { lifetime = 'l', state = 's', timer = 't' };
 
   void begin(Plan::Begun begun);
   void move(const Plan::Moved& moved);
@@ -38,12 +41,17 @@ class Broker {
   void leave(DialogId id, Group& group);
   void set_half_ended(DialogId id, std::optional<Time> time);
   void set_alarm(DialogId id, Alarm kind, std::optional<Duration> delay);
+  void set_state(Group& group, std::optional<std::string> state, std::optional<Duration> lifetime);
+  void reset_alarm(Queue& queue, std::optional<Time>& time, std::optional<Duration> delay,
+                   Alarm kind, std::string_view subject);
   void ring_alarms();
+  void ring(Alarm kind, std::string_view subject);
   void expire(DialogId initiator);
   void tell_expired(DialogId id);
 
   Shelf& shelf_;
   Groups& groups_;
+  std::function<void(const Group&)> on_news_ = [](const Group&) {};
   /// No alarm is set for an earlier time than this.
   Time rung_until_{};
   Time next_ring_ = Time::max();

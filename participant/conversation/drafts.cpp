@@ -27,6 +27,7 @@ void Drafts::hold(Branch& branch, Group& group) {
   Draft& draft = Draft::of(branch);
   group.holder = &branch;
   group.pending = {};
+  group.reserved_for.reset();
   draft.held.push_back(&group);
   note(draft, group.queue);
   groups_.update(group);
@@ -159,6 +160,8 @@ void Drafts::abort(Branch& branch) {
   // A message that kills its receiver leaves no one else to say so.
   for (Group* group : draft.held) {
     if (branch.is_orphaned && group->pending.is_served) broker_.note_death(*group);
+    if (group->pending.reserves && branch.tether && !branch.is_orphaned)
+      groups_.reserve(*group, *branch.tether);
   }
   let_go(branch);
   host_->on_finished(branch);

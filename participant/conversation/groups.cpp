@@ -10,11 +10,12 @@ namespace {
 constexpr std::size_t longest_line = 10'000;
 constexpr std::size_t most_idle = 20'000;
 constexpr std::size_t marks_per_refill = 200;
+constexpr std::chrono::minutes longest_reservation{1};
 constexpr std::size_t largest_known_state = limits::kib;
 
-void remember(Group& group, const std::optional<std::string>& state) {
-  if (state && state->size() > largest_known_state) return group.known_state.reset();
-  group.known_state = state;
+void remember(Group& group, StateRow state) {
+  if (state.bytes && state.bytes->size() > largest_known_state) return group.known_state.reset();
+  group.known_state = std::move(state);
 }
 
 bool is_suspect(const Group& group) {
@@ -29,7 +30,10 @@ void Groups::Line::leave_for_later(const Range& range) {
 }
 
 Groups::Groups(io::Loop& loop, Shelf& shelf)
-    : shelf_{shelf}, eviction_{loop, [this] { evict(); }} {}
+    : loop_{loop},
+      shelf_{shelf},
+      eviction_{loop, [this] { evict(); }},
+      reservation_check_{loop, [this] { end_reservations(); }} {}
 
 Group& Groups::get(Queue& queue, const std::string& id) {
   const auto [entry, is_new] = groups_.try_emplace(Group::name_of(queue, id), queue, id);
@@ -68,7 +72,8 @@ void Groups::load(Group& group) {
 
 std::vector<DialogId> Groups::members_of(Group& group) {
   const std::string key = keys::members(group.queue.name, group.id);
-  if (const auto stored = shelf_.log().get(key)) group.roll = wal::read_stored<Group::Roll>(*stored);
+  if (const auto stored = shelf_.log().get(key))
+    group.roll = wal::read_stored<Group::Roll>(*stored);
   std::vector<DialogId> ends;
   if (group.roll.first != DialogId::none) ends.push_back(group.roll.first);
   if (!group.roll.has_others) return ends;
@@ -154,8 +159,12 @@ void Groups::update(Group& group) {
   if (priority != 0 || group.dialogs == 0) set_mark(group, priority);
   if (group.dialogs == 0 && group.failures.count > 0) return set_failures(group, {});
 
-  if (group.holder != nullptr || priority == 0) {
-    move(group, group.holder != nullptr ? nullptr : &idle_);
+  if (group.holder != nullptr) {
+    move(group, nullptr);
+  } else if (group.reserved_for) {
+    move(group, &reserved_);
+  } else if (priority == 0) {
+    move(group, &idle_);
   } else if (Line& waiting = line(group.queue, priority);
              !hold_back_if_suspect(group) && group.list != &waiting.front) {
     const bool has_room = is_suspect(group) || (!waiting.current && !waiting.later &&
@@ -187,17 +196,47 @@ void Groups::end_trial(Group& group) {
   if (!found->second.waiting.empty()) update(found->second.waiting.front());
 }
 
-std::optional<std::string> Groups::state(Group& group) {
+StateRow Groups::state(Group& group) {
   if (group.known_state) return *group.known_state;
-  std::optional<std::string> stored = shelf_.log().get(keys::state(group.queue.name, group.id));
-  remember(group, stored);
-  return stored;
+  const auto stored = shelf_.log().get(keys::state(group.queue.name, group.id));
+  StateRow state = stored ? wal::read_stored<StateRow>(*stored) : StateRow{};
+  remember(group, state);
+  return state;
 }
 
-void Groups::set_state(Group& group, std::optional<std::string> state) {
-  remember(group, state);
+void Groups::set_state(Group& group, StateRow state) {
   std::string key = keys::state(group.queue.name, group.id);
-  state ? shelf_.log().put(std::move(key), std::move(*state)) : shelf_.log().erase(std::move(key));
+  state.bytes ? shelf_.log().put(std::move(key), rpc::encode(state))
+              : shelf_.log().erase(std::move(key));
+  remember(group, std::move(state));
+}
+
+void Groups::reserve(Group& group, SessionId session) {
+  if (!sessions_.contains(session)) return;
+  group.reserved_for = session;
+  group.reserved_until = loop_.now() + longest_reservation;
+  if (!reservation_check_.is_set()) reservation_check_.at(group.reserved_until);
+}
+
+void Groups::forget(SessionId session) {
+  if (sessions_.erase(session) > 0) end_reservations();
+}
+
+void Groups::end_reservations() {
+  Instant next = Instant::max();
+  std::vector<Group*> over;
+  for (Group& group : reserved_) {
+    if (group.reserved_until > loop_.now() && sessions_.contains(group.reserved_for.value())) {
+      next = std::min(next, group.reserved_until);
+    } else {
+      over.push_back(&group);
+    }
+  }
+  if (next != Instant::max()) reservation_check_.at(next);
+  for (Group* group : over) {
+    group->reserved_for.reset();
+    update(*group);
+  }
 }
 
 void Groups::set_failures(Group& group, Group::Failures failures) {

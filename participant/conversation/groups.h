@@ -54,6 +54,7 @@ struct Group : boost::intrusive::list_base_hook<> {
   /// What its holder has done to it.
   struct Pending {
     bool is_served = false;
+    bool reserves = false;
     /// Begun in it, or moved to it.
     std::int64_t dialogs = 0;
     /// Where its new state is in the plan.
@@ -88,7 +89,9 @@ struct Group : boost::intrusive::list_base_hook<> {
   List* list = nullptr;
   Roll roll;
   /// A copy, if the state is small and has been read or written.
-  std::optional<std::optional<std::string>> known_state;
+  std::optional<StateRow> known_state;
+  std::optional<SessionId> reserved_for;
+  Instant reserved_until;
 };
 
 /// The groups that are in use, and whose turn it is.
@@ -125,8 +128,14 @@ class Groups {
   void set_failures(Group& group, Group::Failures failures);
 
   /// As it has been committed.
-  std::optional<std::string> state(Group& group);
-  void set_state(Group& group, std::optional<std::string> state);
+  StateRow state(Group& group);
+  void set_state(Group& group, StateRow state);
+
+  /// Keeps a group out of line for a while, so that a receiver whose transaction has aborted can be
+  /// the next to lock it. It does nothing unless the session is between `expect` and `forget`.
+  void reserve(Group& group, SessionId session);
+  void expect(SessionId session) { sessions_.insert(session); }
+  void forget(SessionId session);
 
  private:
   /// Of keys, with `stop` excluded.
@@ -162,7 +171,9 @@ class Groups {
   std::vector<DialogId> members_of(Group& group);
   void refill(Queue& queue, int priority);
   void evict();
+  void end_reservations();
 
+  io::Loop& loop_;
   Shelf& shelf_;
   std::function<void(Group&)> hook_ = [](Group&) {};
   absl::node_hash_map<std::string, Group> groups_;
@@ -171,6 +182,9 @@ class Groups {
   /// Those that are neither in line nor locked, the longest unused first.
   Group::List idle_;
   io::Timer eviction_;
+  std::set<SessionId> sessions_;
+  Group::List reserved_;
+  io::Timer reservation_check_;
 };
 
 }  // namespace assent::conversation

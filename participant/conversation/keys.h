@@ -49,8 +49,9 @@ inline std::string dialog(DialogId either_end) {
 inline std::string message(DialogId end, std::int64_t slot) {
   return "qm" + number(end) + number(slot);
 }
-inline std::string alarm(Time time, DialogId end, char kind) {
-  return std::string{alarms} + number(time.count()) + kind + number(end);
+/// Its kind and its subject follow.
+inline std::string alarm(Time time) {
+  return std::string{alarms} + number(time.count());
 }
 inline std::string members(std::string_view queue, std::string_view group) {
   return with_group(in_queue('g', queue), group);

@@ -147,7 +147,8 @@ void Operations::run(Branch& branch, const rpc::GetState& call, Callback<rpc::Va
 }
 
 void Operations::run(Branch& branch, rpc::SetState call, Callback<Accepted> done) {
-  auto set = [&branch, state = std::move(call.state)](Group& group) mutable -> Result<Accepted> {
+  auto set = [&branch, state = std::move(call.state),
+              lifetime = call.lifetime](Group& group) mutable -> Result<Accepted> {
     Draft& draft = Draft::of(branch);
     if (const Result<> named = state ? may_name(group) : Result<>{}; !named) return named.failure();
     if (!group.pending.stated) {
@@ -155,6 +156,7 @@ void Operations::run(Branch& branch, rpc::SetState call, Callback<Accepted> done
       draft.plan.stated.push_back({group.queue.name, group.id});
     }
     draft.plan.stated[*group.pending.stated].state = std::move(state);
+    draft.plan.stated[*group.pending.stated].lifetime = lifetime;
     return Accepted{branch.id};
   };
   lock(branch, host_.lock_terms(call.work), {std::move(call.queue), std::move(call.group)},
@@ -198,9 +200,9 @@ Result<Plan::Locked> Operations::place_of(Draft& draft, DialogId id) {
     if (touched.moved_to) return *touched.moved_to;
   }
   if (const Plan::Locked* const new_one = drafts_.uncommitted(id)) return *new_one;
-  DialogRow* const row = shelf_.find_dialog(id);
-  if (row == nullptr || row->at(id).state != End::State::open) return no_such_dialog(id);
-  return Plan::Locked{row->at(id).queue, row->at(id).group};
+  if (!shelf_.is_open(id)) return no_such_dialog(id);
+  const End& end = shelf_.find_dialog(id)->at(id);
+  return Plan::Locked{end.queue, end.group};
 }
 
 }  // namespace assent::conversation

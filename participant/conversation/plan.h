@@ -52,7 +52,8 @@ struct Plan {
     std::string queue;
     std::string group;
     std::optional<std::string> state;
-    BOOST_DESCRIBE_CLASS(Stated, (), (queue, group, state), (), ())
+    std::optional<rpc::milliseconds> lifetime;
+    BOOST_DESCRIBE_CLASS(Stated, (), (queue, group, state, lifetime), (), ())
   };
   struct Ended {
     DialogId dialog = DialogId::none;
@@ -71,7 +72,9 @@ struct Plan {
   std::vector<Timed> timed;
   std::vector<Stated> stated;
   std::vector<Ended> ended;
+  std::vector<DialogId> nudged;
 };
-BOOST_DESCRIBE_STRUCT(Plan, (), (tx, locked, begun, received, sent, moved, timed, stated, ended))
+BOOST_DESCRIBE_STRUCT(Plan, (),
+                      (tx, locked, begun, received, sent, moved, timed, stated, ended, nudged))
 
 }  // namespace assent::conversation

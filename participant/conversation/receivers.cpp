@@ -45,7 +45,7 @@ void Receivers::receive(Branch& branch, Queue& queue, rpc::Receive call, Callbac
 
 std::optional<std::string> Receivers::state_of(Draft& draft, Group& group) {
   return group.pending.stated ? draft.plan.stated[*group.pending.stated].state
-                              : groups_.state(group);
+                              : groups_.state(group).bytes;
 }
 
 // Finding something
@@ -72,7 +72,7 @@ Result<Delivery> Receivers::from_any(Request& request) {
 Result<Delivery> Receivers::from_dialog(Request& request) {
   const DialogId id = request.call.dialog;
   DialogRow* const row = shelf_.find_dialog(id);
-  const bool is_open = row != nullptr && row->at(id).state == End::State::open;
+  const bool is_open = shelf_.is_open(id);
   const Plan::Locked* const new_one = drafts_.uncommitted(id);
   if (!is_open && new_one == nullptr) return no_such_dialog(id);
 
@@ -109,6 +109,11 @@ Delivery Receivers::from_group(const Request& request, Group& group) {
   Draft& draft = Draft::of(request.branch);
   if (most > 0) group.last_served = delivery.messages.front().dialog;
   group.pending.is_served = true;
+  if (request.call.reserves && request.branch.tether) {
+    group.pending.reserves = true;
+    groups_.expect(*request.branch.tether);
+  }
+  delivery.clock = shelf_.clock().now();
   if (most > 0 && group.queue.fullness() > 0.5) draft.is_relieving = true;
   delivery.state = state_of(draft, group);
   return delivery;
@@ -195,7 +200,7 @@ void Receivers::on_change(Group& group) {
   if (const auto line = lines_.find(group.name()); line != lines_.end()) {
     for (Waiter& waiter : line->second) waiter.next_try.soon();
   }
-  if (group.priority() > 0) wake_first(group.queue);
+  if (group.priority() > 0 && !group.reserved_for) wake_first(group.queue);
 }
 
 void Receivers::wake_first(Queue& queue) {

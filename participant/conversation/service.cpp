@@ -1,5 +1,7 @@
 #include <assent/conversation/service.h>
+#include <assent/wal/stored.h>
 
+#include "keys.h"
 #include "operations.h"
 
 namespace assent::conversation {
@@ -29,6 +31,7 @@ class Service::Parts {
     server.on<rpc::Amend>([this](SessionId from, rpc::Amend call) {
       amend(from, call.work, call.sent, call.timed, call.stated, call.ended);
     });
+    server.on_close([this](SessionId session) { groups_.forget(session); });
     serve_operators(server);
     server.on<rpc::NoteFailure>([this](SessionId, const rpc::NoteFailure& call) {
       const Result<Queue*> queue = shelf_.find_queue(call.queue);
@@ -37,9 +40,9 @@ class Service::Parts {
     });
   }
 
-  host::Host& host() { return host_; }
-
  private:
+  friend class Service;
+
   template <class... Calls>
   void serve_work(rpc::Server& server) {
     (server.on<Calls>([this](SessionId from, Calls&& call, Callback<typename Calls::Reply> done) {
@@ -130,7 +133,63 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, std::size_t
 Service::~Service() = default;
 
 host::Host& Service::host() {
-  return parts_->host();
+  return parts_->host_;
+}
+
+template <class Call>
+void Service::work(SessionId from, Call call, Callback<typename Call::Reply> done) {
+  parts_->work(from, std::move(call), std::move(done));
+}
+
+template void Service::work(SessionId, rpc::BeginDialog, Callback<rpc::Begun>);
+template void Service::work(SessionId, rpc::GetState, Callback<rpc::Value>);
+template void Service::work(SessionId, rpc::SetState, Callback<rpc::Accepted>);
+template void Service::work(SessionId, rpc::SetTimer, Callback<rpc::Accepted>);
+
+void Service::nudge(host::Branch& branch, DialogId end) {
+  Draft::of(branch).plan.nudged.push_back(end);
+}
+
+bool Service::is_open(DialogId end) {
+  return parts_->shelf_.is_open(end);
+}
+
+bool Service::has_queue(const std::string& name) {
+  return static_cast<bool>(parts_->shelf_.find_queue(name));
+}
+
+void Service::create_queue(const std::string& name) {
+  parts_->shelf_.create({name});
+}
+
+Service::Glimpse Service::glimpse(const std::string& queue, const std::string& group) {
+  Group& found = parts_->groups_.get(parts_->shelf_.queue(queue), group);
+  return {group, parts_->groups_.state(found).bytes,
+          found.is_parked() ? std::optional{found.failures.reason} : std::nullopt,
+          found.holder != nullptr && found.holder->state == host::Branch::State::prepared};
+}
+
+void Service::glimpse_all(const std::string& queue, std::string_view after,
+                          absl::FunctionRef<bool(Glimpse)> visit) {
+  const std::string prefix = keys::in_queue('s', queue);
+  const bool has_parked = parts_->shelf_.queue(queue).row.parked > 0;
+  const wal::Log& log = parts_->shelf_.log();
+  log.scan(
+      keys::state(queue, after) + '\0', keys::after(prefix),
+      [&](std::string_view key, std::string_view value) {
+        Glimpse seen{std::string{key.substr(prefix.size() + 1)},
+                     wal::read_stored<StateRow>(value).bytes};
+        const auto stored = has_parked ? log.get(keys::failures(queue) + seen.group) : std::nullopt;
+        auto failures = stored ? wal::read_stored<Group::Failures>(*stored) : Group::Failures{};
+        if (failures.count >= limits::failures_in_a_row)
+          seen.parked_for = std::move(failures.reason);
+        return visit(std::move(seen));
+      });
+}
+
+void Service::on_news(std::function<void(const std::string&, const std::string&)> hook) {
+  parts_->broker_.on_news(
+      [hook = std::move(hook)](const Group& group) { hook(group.queue.name, group.id); });
 }
 
 }  // namespace assent::conversation

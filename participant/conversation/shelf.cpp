@@ -153,6 +153,11 @@ void Shelf::erase_dialog(DialogId end) {
   log_.erase(keys::dialog(end));
 }
 
+bool Shelf::is_open(DialogId end) {
+  DialogRow* const row = find_dialog(end);
+  return row != nullptr && row->at(end).state == End::State::open;
+}
+
 bool Shelf::is_clear(DialogId end, DialogRow& row) {
   return !row.at(end).half_ended_at && queue(row.at(other_end(end)).queue).is_roomy();
 }

@@ -71,6 +71,12 @@ struct MessageRow {
 };
 BOOST_DESCRIBE_STRUCT(MessageRow, (), (kind, type, body, error_code, sequence, arrived))
 
+struct StateRow {
+  std::optional<std::string> bytes;
+  std::optional<Time> expires;
+};
+BOOST_DESCRIBE_STRUCT(StateRow, (), (bytes, expires))
+
 struct Queue {
   struct Row {
     std::int64_t max_messages = 0;
@@ -134,6 +140,8 @@ class Shelf {
   DialogRow& change_dialog(DialogId end);
   void add_dialog(DialogId end, DialogRow row);
   void erase_dialog(DialogId end);
+
+  bool is_open(DialogId end);
 
   /// Whether a send from an open end would be heard, and has ample room.
   bool is_clear(DialogId end, DialogRow& row);

@@ -1,13 +1,10 @@
 // The worker loop, in its blocking and coroutine forms. `Shift` makes the decisions for both.
 
-#include <future>
 #include <thread>
 
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/deferred.hpp>
-#include <boost/asio/experimental/parallel_group.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include <assent/client/together.h>
 #include <assent/conversations.h>
 #include <assent/logging.h>
 #include <assent/text.h>
@@ -99,18 +96,8 @@ Awaitable<> take_turns(Client& client, Shift& shift, const AsyncHandler& handler
 }
 
 Awaitable<> run_shift(Client& client, Shift shift, AsyncHandler handler) {
-  const auto executor = co_await asio::this_coro::executor;
-  std::vector<decltype(co_spawn(executor, take_turns(client, shift, handler), asio::deferred))>
-      workers;
-  workers.reserve(static_cast<std::size_t>(shift.concurrency()));
-  for (int count = 0; count < shift.concurrency(); ++count)
-    workers.push_back(co_spawn(executor, take_turns(client, shift, handler), asio::deferred));
-  auto all = asio::experimental::make_parallel_group(std::move(workers))
-                 .async_wait(asio::experimental::wait_for_all{}, asio::use_awaitable);
-  const auto [order, thrown] = co_await std::move(all);
-  for (const std::exception_ptr& failure : thrown) {
-    if (failure) std::rethrow_exception(failure);
-  }
+  const std::function loop = [&] { return take_turns(client, shift, handler); };
+  co_await client::together(shift.concurrency(), loop);
 }
 
 }  // namespace
@@ -134,9 +121,7 @@ void Conversations::work(std::string_view queue,
       }
     }
   };
-  std::vector<std::future<void>> workers(static_cast<std::size_t>(shift.concurrency()));
-  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, take_turns);
-  for (std::future<void>& worker : workers) worker.get();
+  client::on_threads(shift.concurrency(), take_turns);
 }
 
 Awaitable<> Conversations::async_work(std::string_view queue, const AsyncHandler& handler,

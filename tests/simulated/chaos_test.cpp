@@ -29,7 +29,8 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
                                            {Plant::unfenced_write, Promise::exclusion},
                                            {Plant::unsynced_grant, Promise::token_order},
                                            {Plant::skipped_message, Promise::order},
-                                           {Plant::unsynced_message, Promise::exclusion}};
+                                           {Plant::unsynced_message, Promise::exclusion},
+                                           {Plant::unscoped_write, Promise::once}};
   ASSERT_EQ(meant_for.size() + 1,
             boost::mp11::mp_size<boost::describe::describe_enumerators<Plant>>::value);
   for (const auto& [plant, promise] : meant_for) {
@@ -45,10 +46,11 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
 }
 
 TEST(Chaos, EveryFaultAndRarePathIsReached) {
-  constexpr std::size_t kinds = 34;
+  constexpr std::size_t kinds = 35;
   Tally reached;
   for (std::uint64_t seed = 1; seed <= 300 && reached.size() < kinds; ++seed) {
-    for (const Workload workload : {Workload::append, Workload::lease, Workload::conversation})
+    for (const Workload workload :
+         {Workload::append, Workload::lease, Workload::conversation, Workload::orchestration})
       reached.merge(run_trial(seed, workload).tally);
   }
   EXPECT_EQ(reached.size(), kinds) << testing::PrintToString(reached);
@@ -57,12 +59,12 @@ TEST(Chaos, EveryFaultAndRarePathIsReached) {
 TEST(Chaos, ASeedReplaysExactly) {
   const auto trace_of = [](std::uint64_t seed) {
     std::string trace;
-    run_trial(seed, static_cast<Workload>(seed % 3), Plant::none,
+    run_trial(seed, static_cast<Workload>(seed % 4), Plant::none,
               [&](const std::string& line) { trace += line + '\n'; });
     return trace;
   };
   for (std::uint64_t seed = 1; seed <= 5; ++seed) EXPECT_EQ(trace_of(seed), trace_of(seed));
-  EXPECT_NE(trace_of(1), trace_of(4));
+  EXPECT_NE(trace_of(1), trace_of(5));
 }
 
 /// Each of two attempts reads the list that the other then appends to.

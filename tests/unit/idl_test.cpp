@@ -9,6 +9,7 @@
 #include <assent/rpc/codec.h>
 #include <assent/rpc/conversation_messages.h>
 #include <assent/rpc/lease_messages.h>
+#include <assent/rpc/orchestration_messages.h>
 
 #include "support/matchers.h"
 
@@ -102,7 +103,8 @@ TEST(Idl, DescribesExactlyTheCallsThatTheCodeMakes) {
                            LockLease, WithdrawLease, RenewLease, UnlockLease, RequireLease,
                            BreakLease, ListLeases, CreateQueue, BeginDialog, Send, Receive,
                            NextGroup, EndDialog, MoveDialog, SetTimer, GetState, SetState, Amend,
-                           NoteFailure, ListQueues, ListParked, Unpark, ListHalfEnded>;
+                           NoteFailure, ListQueues, ListParked, Unpark, ListHalfEnded,
+                           StartInstance, AwaitInstance, ListInstances, Publish, TakeEvent>;
   mp_for_each<Calls>([&]<class Call>(const Call&) {
     using Reply = typename Call::Reply;
     const std::string thrown =
@@ -123,8 +125,9 @@ TEST(Idl, NumbersEnumsAsTheCodeDoes) {
     }
   }
   std::vector<std::string> in_code;
-  mp_for_each<boost::mp11::mp_list<ErrorKind, Isolation, LockMode, Role, Outcome, Action, Answer,
-                                   Phase, LockState, MessageKind, Farewell, Discard>>(
+  mp_for_each<
+      boost::mp11::mp_list<ErrorKind, Isolation, LockMode, Role, Outcome, Action, Answer, Phase,
+                           LockState, MessageKind, Farewell, Discard, InstanceStatus>>(
       [&]<class Enum>(Enum) {
         mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
           in_code.push_back(fmt::format("{}={}", member.name, static_cast<int>(member.value)));

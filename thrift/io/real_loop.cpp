@@ -106,6 +106,10 @@ class RealLoop final : public Loop {
   }
 
   Instant now() const override { return std::chrono::steady_clock::now(); }
+  std::chrono::microseconds time_of_day() const override {
+    return std::chrono::floor<std::chrono::microseconds>(
+        std::chrono::system_clock::now().time_since_epoch());
+  }
   std::uint64_t random() override {
     return std::uniform_int_distribution<std::uint64_t>{}(entropy_);
   }

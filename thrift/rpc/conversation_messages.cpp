@@ -1,32 +1,13 @@
-#include <initializer_list>
-
 #include <assent/rpc/bounds.h>
 #include <assent/rpc/conversation_messages.h>
 
 namespace assent::rpc {
 namespace {
 
-Result<> all_of(std::initializer_list<Result<>> checks) {
-  for (const Result<>& check : checks) {
-    if (!check) return check;
-  }
-  return {};
-}
-
-Result<> unless(bool is_fine, std::string_view complaint) {
-  return is_fine ? Result<>{} : Failure{ErrorKind::invalid, std::string{complaint}};
-}
-
 Result<> check_group(const std::optional<std::string_view>& group) {
   if (!group) return {};
   return all_of({unless(!group->empty(), "a group's id cannot be empty"),
                  check_size("a group's id", *group, limits::group_bytes)});
-}
-
-Result<> check_span(std::string_view what, std::optional<milliseconds> span, milliseconds least) {
-  if (!span || (*span >= least && *span <= limits::dialog_time)) return {};
-  return fail(ErrorKind::invalid, "{} must be from {}ms to {} days, and not {}ms", what,
-              least.count(), limits::dialog_time.count(), span->count());
 }
 
 }  // namespace
@@ -84,6 +65,7 @@ Result<> check_bounds(const GetState& call) {
 Result<> check_bounds(const SetState& call) {
   return all_of(
       {check_name(call.queue), check_group(call.group),
+       check_span("a state's lifetime", call.lifetime, {}),
        call.state ? check_size("a group's state", *call.state, limits::value_bytes) : Result<>{}});
 }
 

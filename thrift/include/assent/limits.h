@@ -57,4 +57,10 @@ inline constexpr int failures_in_a_row = 5;
 inline constexpr std::int64_t queued_messages = 10'000'000;
 inline constexpr std::int64_t queued_bytes = std::int64_t{16} * 1024 * mib;
 
+inline constexpr std::size_t orchestration_name_bytes = 50;
+/// An instance's id, and an event's key.
+inline constexpr std::size_t instance_id_bytes = 170;
+/// How long an event is kept for an instance to receive it.
+inline constexpr std::chrono::days event_time{30};
+
 }  // namespace assent::limits

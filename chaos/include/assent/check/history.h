@@ -76,6 +76,20 @@ struct Turn {
   std::vector<std::int64_t> numbers;
 };
 
+/// An instance of an orchestration, and what it was to do.
+struct Saga {
+  std::string id;
+  std::string store;
+  std::string side_store;
+  std::string lock;
+  int rounds = 0;
+  bool fails = false;
+  /// A caller has heard so.
+  bool has_started = false;
+  /// What its scopes wrote in the two stores, once it has ended.
+  std::optional<std::string> trail;
+};
+
 struct History {
   Isolation level = Isolation::serializable;
   std::deque<Attempt> attempts;
@@ -85,6 +99,7 @@ struct History {
   std::deque<Holding> holdings;
   std::vector<FencedCommit> fenced_commits;
   std::vector<Turn> turns;
+  std::deque<Saga> sagas;
 };
 
 enum class Promise : std::uint8_t {

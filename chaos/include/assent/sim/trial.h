@@ -41,17 +41,20 @@ enum class Plant : std::uint8_t {
   skipped_message,
   /// The coordinator's disk lies about a queue.
   unsynced_message,
+  /// An orchestration writes outside its scope's transaction.
+  unscoped_write,
 };
 BOOST_DESCRIBE_ENUM(Plant, none, unsynced_decision, unsynced_prepare, early_unlock, no_range_locks,
                     dropped_commit, false_abort, blind_retry, double_add, stuck_commit,
                     overstayed_lease, unfenced_write, unsynced_grant, skipped_message,
-                    unsynced_message)
+                    unsynced_message, unscoped_write)
 
-enum class Workload : std::uint8_t { append, lease, conversation };
-BOOST_DESCRIBE_ENUM(Workload, append, lease, conversation)
+enum class Workload : std::uint8_t { append, lease, conversation, orchestration };
+BOOST_DESCRIBE_ENUM(Workload, append, lease, conversation, orchestration)
 
 /// The one in which a plant shows.
 inline Workload workload_for(Plant plant) {
+  if (plant >= Plant::unscoped_write) return Workload::orchestration;
   if (plant >= Plant::skipped_message) return Workload::conversation;
   return plant >= Plant::overstayed_lease ? Workload::lease : Workload::append;
 }

@@ -29,11 +29,16 @@ class Machine final : public io::Loop {
   /// From now on, nothing that it does has any effect.
   void die() { is_alive_ = false; }
 
+  /// For a process with coroutines, which `resume` must run after each turn of the loop.
+  void after_each_turn(Task resume) { resume_ = std::move(resume); }
+
+  /// Once it is dead: lets those coroutines run to their ends, so that their memory is freed.
+  void unwind();
+
   void pause_for(Duration time);
 
   /// The steady clock can only jump forward. The time of day may go either way.
   void move_clocks(Duration steady, Duration of_day);
-  std::chrono::microseconds time_of_day() const;
 
   /// Runs `task` as one turn of the loop, at a time by the world's clock, unless the machine has
   /// died by then.
@@ -41,6 +46,7 @@ class Machine final : public io::Loop {
 
   void post(Task task) override;
   Instant now() const override;
+  std::chrono::microseconds time_of_day() const override;
   std::uint64_t random() override;
   void dial(const io::Address& address, Callback<std::unique_ptr<io::Stream>> done) override;
   std::unique_ptr<io::Listener> listen(const io::Address& address, Acceptor accept) override;
@@ -59,7 +65,12 @@ class Machine final : public io::Loop {
   Instant paused_until_;
   Duration steady_lead_{};
   Duration day_lead_{};
-  std::multimap<Instant, Task> events_;
+  struct Event {
+    Task task;
+    bool was_posted = false;
+  };
+  std::multimap<Instant, Event> events_;
+  Task resume_;
 };
 
 class World {

@@ -36,6 +36,9 @@ class Client {
   /// For `Server::client`.
   Client(const std::shared_ptr<io::Loop>& loop, rpc::Route route);
 
+  /// For the simulator, whose agent outlives the client.
+  explicit Client(client::Agent& borrowed) : agent_{std::shared_ptr<void>{}, &borrowed} {}
+
   Client(Client&&) noexcept = default;
   Client& operator=(Client&& other) noexcept;
   /// Fails whatever is in flight, and waits for any method of a hosted resource that is running.

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include <assent/client/aftermath.h>
 #include <assent/client/awaiting.h>
 #include <assent/client/postponed.h>
@@ -33,7 +35,6 @@ struct Verdict;
 class TransactionBase {
  public:
   TransactionBase(TransactionBase&&) noexcept = default;
-  TransactionBase& operator=(TransactionBase&&) = delete;
 
   const TxId& id() const { return terms_.id; }
 
@@ -64,6 +65,9 @@ class TransactionBase {
   /// Never waits or throws, and does nothing once the commit has been requested.
   void abort(std::string_view reason = "its caller aborted it") noexcept;
 
+  /// The same, and it counts as no one's failure.
+  void withdraw() noexcept;
+
   /// For resource handles: the transaction's state on its client's loop.
   const std::shared_ptr<client::Attempt>& attempt() const;
   /// The same, if the handle to `resource` was made from the same client. Otherwise it aborts.
@@ -82,6 +86,8 @@ class TransactionBase {
  protected:
   TransactionBase(std::shared_ptr<client::Agent> agent, const client::Terms& terms);
   ~TransactionBase() { abort("it was destroyed unfinished"); }
+  /// Only into one that has been moved from.
+  TransactionBase& operator=(TransactionBase&&) noexcept = default;
 
   io::Loop& loop() const;
   void check_open() const;
@@ -148,6 +154,10 @@ class TransactionBase {
 /// A transaction whose operations block.
 class Transaction final : public TransactionBase {
  public:
+  Transaction(Transaction&&) noexcept = default;
+  Transaction& operator=(Transaction&&) = delete;
+  ~Transaction() = default;
+
   /// Takes a lock on a name at the coordinator, to isolate something that has no locks of its own.
   /// It is held until the transaction has aborted, or every resource has applied its commit.
   void lock(std::string_view name, LockMode mode = LockMode::exclusive);
@@ -179,7 +189,9 @@ class Transaction final : public TransactionBase {
 
  private:
   friend class Client;
+  friend class AsyncTransaction;
   using TransactionBase::TransactionBase;
+  explicit Transaction(TransactionBase&& lent) : TransactionBase{std::move(lent)} {}
 
   void run_commit();
 
@@ -190,12 +202,21 @@ class Transaction final : public TransactionBase {
 /// an operation aborts the transaction; one that waits in `commit` still learns the outcome.
 class AsyncTransaction final : public TransactionBase {
  public:
+  AsyncTransaction(AsyncTransaction&&) noexcept = default;
+  AsyncTransaction& operator=(AsyncTransaction&&) = delete;
+  ~AsyncTransaction() = default;
+
   Awaitable<> lock(std::string_view name, LockMode mode = LockMode::exclusive);
   Awaitable<bool> try_lock(std::string_view name, LockMode mode = LockMode::exclusive);
 
   void before_commit(std::function<Awaitable<>(AsyncTransaction&)> callback);
 
   Awaitable<> commit();
+
+  /// For orchestrations: each runs `body` as an atomic scope would, and commits nothing. The second
+  /// blocks this thread.
+  Awaitable<> run_as_scope(absl::FunctionRef<Awaitable<>(AsyncTransaction&)> body);
+  void run_as_blocking_scope(absl::FunctionRef<void(Transaction&)> body);
 
   template <class T, class Out = T, class Then = std::identity>
   Awaitable<Out> run(io::Operation<T> operation, Then then = {}) {

@@ -136,11 +136,13 @@ class Conversations {
     return tx.run(reading(tx, {{}, std::string{queue}, std::string{group}}));
   }
 
+  /// With a lifetime, it is deleted that long after the commit, unless it has been set again.
   template <std::derived_from<TransactionBase> Tx>
-  auto set_state(Tx& tx, std::string_view queue, std::string_view group,
-                 std::string_view state) const {
-    return ask<void>(tx,
-                     rpc::SetState{{}, std::string{queue}, std::string{group}, std::string{state}});
+  auto set_state(Tx& tx, std::string_view queue, std::string_view group, std::string_view state,
+                 std::optional<Duration> lifetime = std::nullopt) const {
+    return ask<void>(
+        tx, rpc::SetState{
+                {}, std::string{queue}, std::string{group}, std::string{state}, in_ms(lifetime)});
   }
 
   /// A group's state lasts until this, even after its dialogs have ended.
@@ -168,17 +170,7 @@ class Conversations {
   /// and the state of any `auto-` group that they leave empty. Returns how many.
   std::int64_t expire_half_ended(std::string_view queue, Duration older_than) const;
 
- private:
-  static std::optional<std::string> copy_of(std::optional<std::string_view> text) {
-    return std::optional<std::string>{text};
-  }
-  static rpc::milliseconds in_ms(Duration span) {
-    return std::chrono::ceil<rpc::milliseconds>(span);
-  }
-  static std::optional<rpc::milliseconds> in_ms(std::optional<Duration> span) {
-    return span ? std::optional{in_ms(*span)} : std::nullopt;
-  }
-
+  /// For the layers above: any of the IDL's calls that takes `work`, with its reply cast to `Out`.
   template <class Out, class Tx, class Call>
   auto ask(Tx& tx, Call call) const {
     using conversation::Amendments;
@@ -195,6 +187,17 @@ class Conversations {
       return std::move(reply);
     };
     return tx.template run<Reply, Out>(calling(tx, std::move(call)), std::move(learn));
+  }
+
+ private:
+  static std::optional<std::string> copy_of(std::optional<std::string_view> text) {
+    return std::optional<std::string>{text};
+  }
+  static rpc::milliseconds in_ms(Duration span) {
+    return std::chrono::ceil<rpc::milliseconds>(span);
+  }
+  static std::optional<rpc::milliseconds> in_ms(std::optional<Duration> span) {
+    return span ? std::optional{in_ms(*span)} : std::nullopt;
   }
 
   template <class Call>

@@ -58,6 +58,10 @@ class Loop {
   /// Never goes back, whatever happens to the time of day. Callable from any thread.
   virtual Instant now() const = 0;
 
+  /// Since 1970. It may jump either way, so nothing that must be right depends on it. Callable from
+  /// any thread.
+  virtual std::chrono::microseconds time_of_day() const = 0;
+
   virtual std::uint64_t random() = 0;
 
   /// Never calls `done` before returning.

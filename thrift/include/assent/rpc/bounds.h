@@ -1,13 +1,33 @@
 #pragma once
 
+#include <initializer_list>
+#include <optional>
 #include <string_view>
 
 #include <assent/limits.h>
 #include <assent/result.h>
 #include <assent/rpc/messages.h>
 
-/// The sizes that a store accepts. Clients check them too, so that a huge request is never sent.
+/// The sizes that a server accepts. Clients check them too, so that a huge request is never sent.
 namespace assent::rpc {
+
+inline Result<> all_of(std::initializer_list<Result<>> checks) {
+  for (const Result<>& check : checks) {
+    if (!check) return check;
+  }
+  return {};
+}
+
+inline Result<> unless(bool is_fine, std::string_view complaint) {
+  return is_fine ? Result<>{} : Failure{ErrorKind::invalid, std::string{complaint}};
+}
+
+inline Result<> check_span(std::string_view what, std::optional<milliseconds> span,
+                           milliseconds least) {
+  if (!span || (*span >= least && *span <= limits::dialog_time)) return {};
+  return fail(ErrorKind::invalid, "{} must be from {}ms to {} days, and not {}ms", what,
+              least.count(), limits::dialog_time.count(), span->count());
+}
 
 inline Result<> check_size(std::string_view what, std::string_view bytes, std::size_t limit) {
   if (bytes.size() <= limit) return {};

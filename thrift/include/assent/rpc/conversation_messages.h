@@ -44,10 +44,11 @@ struct Delivery {
   std::optional<std::string> state;
   std::vector<Message> messages;
   bool is_clear = true;
+  microseconds clock{};
 
   explicit operator Batch() && { return {std::move(group), std::move(state), std::move(messages)}; }
 };
-BOOST_DESCRIBE_STRUCT(Delivery, (), (branch, group, state, messages, is_clear))
+BOOST_DESCRIBE_STRUCT(Delivery, (), (branch, group, state, messages, is_clear, clock))
 
 struct HalfEnded {
   std::vector<DialogId> dialogs;
@@ -98,8 +99,9 @@ struct Receive {
   std::optional<std::string> group;
   DialogId dialog = DialogId::none;
   bool eases_off = false;
+  bool reserves = false;
 };
-BOOST_DESCRIBE_STRUCT(Receive, (), (work, queue, most, wait, group, dialog, eases_off))
+BOOST_DESCRIBE_STRUCT(Receive, (), (work, queue, most, wait, group, dialog, eases_off, reserves))
 
 struct NextGroup {
   static constexpr std::string_view method = "next_group";
@@ -155,8 +157,9 @@ struct SetState {
   std::string queue;
   std::string group;
   std::optional<std::string> state;
+  std::optional<milliseconds> lifetime;
 };
-BOOST_DESCRIBE_STRUCT(SetState, (), (work, queue, group, state))
+BOOST_DESCRIBE_STRUCT(SetState, (), (work, queue, group, state, lifetime))
 
 struct Amend {
   static constexpr std::string_view method = "amend";

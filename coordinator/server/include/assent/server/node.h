@@ -10,6 +10,7 @@
 #include <assent/host/site.h>
 #include <assent/keeper/service.h>
 #include <assent/lease/service.h>
+#include <assent/orchestration/service.h>
 #include <assent/store/service.h>
 #include <assent/wal/node.h>
 
@@ -50,6 +51,7 @@ class Node final : public wal::Node {
   store::Service stores_;
   lease::Service leases_;
   conversation::Service conversations_;
+  orchestration::Service orchestrations_;
   keeper::Service databases_;
   host::Site site_;
   std::unique_ptr<io::Listener> listener_;

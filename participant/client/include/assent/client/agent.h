@@ -73,6 +73,9 @@ class Agent final : private rpc::Link::Observer {
   template <class T>
   void persist(Ask<T> ask, Instant deadline, Callback<T> done);
 
+  /// Before trying something again. At once, if the client shuts down.
+  void after_a_pause(Task task);
+
   /// Not zero, and not one that any other client has.
   std::int64_t unique_number() { return ++last_number_; }
 
@@ -103,8 +106,6 @@ class Agent final : private rpc::Link::Observer {
   void on_connected() override;
   void on_disconnected() override;
   void put_question(const std::shared_ptr<Inquiry>& inquiry);
-  /// At once, if the client shuts down.
-  void after_a_pause(Task task);
   void resume();
   void give_up(Inquiry& inquiry);
   void end_inquiry(Inquiry& inquiry, rpc::Verdict verdict);

@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include <boost/describe/enum_to_string.hpp>
+
+#include "commands.h"
+#include "options.h"
+#include "output.h"
+
+namespace assent::cli {
+namespace {
+
+std::vector<ListedInstance> matching(const Orchestrations& flows, const InstanceFlags& flags,
+                                     std::optional<InstanceStatus> status) {
+  std::vector<ListedInstance> found;
+  for (const std::string& name :
+       flags.orchestration.empty() ? flows.names() : std::vector{flags.orchestration}) {
+    flows.list(name, status, [&](const Instance& instance) {
+      if (instance.id.starts_with(flags.prefix) &&
+          (flags.at.empty() || std::ranges::count(instance.position, flags.at) > 0))
+        found.push_back({name, instance});
+    });
+  }
+  return found;
+}
+
+/// Does `change(id)` to the instance that is named, or else to all that match, and counts.
+int change_instances(const ToolOptions& options, const InstanceFlags& flags, const char* verb,
+                     std::optional<InstanceStatus> status,
+                     absl::FunctionRef<bool(const Orchestrations&, const std::string&)> change) {
+  const bool has_filter = flags.all || flags.status || !flags.at.empty() || !flags.prefix.empty();
+  if (flags.id.has_value() == has_filter)
+    refuse("give either an instance's id, or some of --all, --status, --at and --prefix");
+  Client client{options.coordinator, options.client};
+  const Orchestrations flows{client};
+  std::int64_t count = 0;
+  if (flags.id) {
+    if (!change(flows, *flags.id))
+      refuse(
+          "the instance {} cannot be {}: it is {}", text::quoted(*flags.id), verb,
+          boost::describe::enum_to_string(flows.show(flags.orchestration, *flags.id).status, ""));
+    count = 1;
+  } else {
+    for (const ListedInstance& each : matching(flows, flags, status))
+      count += !each.instance.has_ended() && change(flows, each.instance.id) ? 1 : 0;
+  }
+  fmt::print(fmt::runtime(options.json ? "{{\"ok\":true,\"{}\":{}}}\n" : "instances {}: {}\n"),
+             verb, count);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+int list_instances(const ToolOptions& options, const InstanceFlags& flags) {
+  Client client{options.coordinator, options.client};
+  return print(matching(Orchestrations{client}, flags, flags.status), options.json);
+}
+
+int show_instance(const ToolOptions& options, const InstanceFlags& flags) {
+  Client client{options.coordinator, options.client};
+  return print(Answer{Orchestrations{client}.show(flags.orchestration, flags.id.value())},
+               options.json);
+}
+
+int resume_instances(const ToolOptions& options, const InstanceFlags& flags) {
+  return change_instances(options, flags, "resumed",
+                          flags.status.value_or(InstanceStatus::suspended),
+                          [&](const Orchestrations& flows, const std::string& id) {
+                            return flows.resume(flags.orchestration, id);
+                          });
+}
+
+int terminate_instances(const ToolOptions& options, const InstanceFlags& flags) {
+  return change_instances(options, flags, "terminated", flags.status,
+                          [&](const Orchestrations& flows, const std::string& id) {
+                            return flows.terminate(flags.orchestration, id, flags.reason);
+                          });
+}
+
+}  // namespace assent::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include <assent/conversation/service.h>
+#include <assent/rpc/orchestration_messages.h>
+
+namespace assent::orchestration {
+
+/// The server's part in orchestrations: starting instances, showing them, and keeping events for
+/// them. It runs no shape, and stores nothing but groups' states.
+class Service {
+ public:
+  Service(io::Loop& loop, rpc::Server& server, conversation::Service& queues);
+
+ private:
+  /// A caller that awaits an instance.
+  struct Watcher {
+    Watcher(Service& service, SessionId session, rpc::AwaitInstance call, Callback<Instance> done);
+
+    SessionId session;
+    rpc::AwaitInstance call;
+    Callback<Instance> done;
+    Instant asked;
+    io::Timer next_look;
+  };
+  using Watchers = std::multimap<std::pair<std::string, std::string>, Watcher>;
+
+  Result<> check_exists(const std::string& orchestration) const;
+  void start(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done);
+  void create(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done);
+  void await(SessionId from, rpc::AwaitInstance call, Callback<Instance> done);
+  void look(Watcher& watcher);
+  Result<rpc::InstancePage> list(const rpc::ListInstances& call);
+
+  // events.cpp
+  struct Mailbox;
+  void publish(SessionId from, rpc::Publish call, Callback<rpc::Accepted> done);
+  void take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> done);
+  template <class Call, class Use>
+  void with_mailbox(SessionId from, Call call, Use use, Callback<typename Call::Reply> done);
+
+  io::Loop& loop_;
+  conversation::Service& queues_;
+  /// By queue and group.
+  Watchers watchers_;
+};
+
+}  // namespace assent::orchestration

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+
+/// Instances of orchestrations, as both the library's users and the wire protocol see them.
+namespace assent {
+
+enum class InstanceStatus : std::uint8_t { running, suspended, finished, terminated };
+BOOST_DESCRIBE_ENUM(InstanceStatus, running, suspended, finished, terminated)
+
+struct HistoryEntry {
+  /// Since 1970.
+  std::chrono::milliseconds time{};
+  std::string text;
+};
+BOOST_DESCRIBE_STRUCT(HistoryEntry, (), (time, text))
+
+struct Instance {
+  std::string id;
+  InstanceStatus status = InstanceStatus::running;
+  /// Why it is suspended or terminated.
+  std::string reason;
+  /// JSON. That of a finished instance is its result.
+  std::string state;
+  /// The shapes that it is in, from the outside inwards.
+  std::vector<std::string> position;
+  /// Runs in a row of the present shape that have failed.
+  std::int32_t attempts = 0;
+  /// The latest few entries.
+  std::vector<HistoryEntry> history;
+
+  bool has_ended() const { return status >= InstanceStatus::finished; }
+};
+BOOST_DESCRIBE_STRUCT(Instance, (), (id, status, reason, state, position, attempts, history))
+
+}  // namespace assent
