@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <assent/client/together.h>
 #include <assent/shapes.h>
 #include <assent/sim/sagas.h>
@@ -107,14 +109,17 @@ class Sagas::Parts {
         .on<Declined>(compensate("undo all"));
   }
 
-  /// Whether it has ended. One that does not exist counts so.
-  Awaitable<bool> settle(std::string name, std::string id, Duration wait) {
+  /// Says where it is, unless it has ended or does not exist.
+  Awaitable<std::optional<std::string>> settle(std::string name, std::string id, Duration wait) {
     try {
       const Instance instance = co_await flows_.async_await(name, id, wait);
+      if (instance.has_ended()) co_return std::nullopt;
       if (instance.status == InstanceStatus::suspended) co_await flows_.async_resume(name, id);
-      co_return instance.has_ended();
+      co_return fmt::format("at {}, after: {}", fmt::join(instance.position, " > "),
+                            instance.history.back().text);
     } catch (const Error& error) {
-      co_return error.kind() == ErrorKind::invalid;
+      if (error.kind() == ErrorKind::invalid) co_return std::nullopt;
+      co_return error.what();
     }
   }
 
@@ -153,7 +158,9 @@ Awaitable<> Sagas::start(check::Saga& saga) {
 
 Awaitable<> Sagas::audit(check::Saga& saga, Duration wait) {
   co_await parts_->settle("echo", saga.id, {});
-  if (!co_await parts_->settle("saga", saga.id, wait)) co_return;
+  const std::optional<std::string> place = co_await parts_->settle("saga", saga.id, wait);
+  saga.last_seen = place.value_or("");
+  if (place) co_return;
   const auto read = [&](AsyncTransaction& tx) -> Awaitable<> {
     const Store store{parts_->client_, saga.store};
     const Store side_store{parts_->client_, saga.side_store};

@@ -152,7 +152,8 @@ class Trial {
   }
 
   bool are_actors_done() const {
-    return !actors_.empty() && std::ranges::all_of(actors_, [](const auto& entry) {
+    const bool are_all_up = actors_.size() + 1 == stage_.applications.size();  // The service has none.
+    return are_all_up && std::ranges::all_of(actors_, [](const auto& entry) {
       return std::ranges::all_of(entry.second, &Player::is_done);
     });
   }

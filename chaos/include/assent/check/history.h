@@ -88,6 +88,8 @@ struct Saga {
   bool has_started = false;
   /// What its scopes wrote in the two stores, once it has ended.
   std::optional<std::string> trail;
+  /// Until then.
+  std::string last_seen;
 };
 
 struct History {
