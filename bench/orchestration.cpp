@@ -15,19 +15,16 @@ using namespace std::chrono_literals;
 
 struct Tally {
   int scopes = 0;
-  bool waits = false;
 };
-BOOST_DESCRIBE_STRUCT(Tally, (), (scopes, waits))
+BOOST_DESCRIBE_STRUCT(Tally, (), (scopes))
 
 Orchestration<Tally> three_scopes() {
   using namespace shapes;
   const auto count = [](AsyncTransaction&, Tally& tally) -> Awaitable<> {
     co_return void(++tally.scopes);
   };
-  return long_running(
-      "three",
-      decide("waits?", [](const Tally& tally) { return tally.waits; }).then(delay("a day", 24h)),
-      atomic("first", count), atomic("second", count), atomic("third", count));
+  return long_running("three", atomic("first", count), atomic("second", count),
+                      atomic("third", count));
 }
 
 /// The workers are coroutines on a thread of this process, with a connection of their own.
@@ -37,8 +34,9 @@ class ThreeScopes final : public Workload {
       : deployment_{options, {}}, to_load_{options.waiting} {
     constexpr int loaders = 16;
     run_coroutines(loaders, [this](int /*loader*/) { return load(); });
-    while (options.waiting > 0 && Conversations{client_}.queues().at(0).messages > 0)
-      std::this_thread::sleep_for(100ms);
+    if (options.waiting == 0) return;
+    const std::jthread bedtime = workers_for(sleeper_);
+    while (Conversations{client_}.queues().at(0).messages > 0) std::this_thread::sleep_for(100ms);
   }
 
   void run(Random& /*random*/) override {
@@ -62,6 +60,14 @@ class ThreeScopes final : public Workload {
  private:
   std::string new_id() { return std::to_string(++last_id_); }
 
+  std::jthread workers_for(const Orchestration<Tally>& what) const {
+    return std::jthread{[this, &what](const std::stop_token& stop) {
+      constexpr int concurrency = 256;
+      Client client = deployment_.client();
+      client::run_here(Orchestrations{client}.async_work(what, stop, concurrency));
+    }};
+  }
+
   static void check(const Instance& instance) {
     if (instance.status != InstanceStatus::finished ||
         Orchestration<Tally>::state_of(instance).scopes != 3)
@@ -73,9 +79,9 @@ class ThreeScopes final : public Workload {
       const int count = std::min(to_load_, 50);
       to_load_ -= count;
       const auto start = [this, count](AsyncTransaction& tx) -> Awaitable<> {
-        const Tally waiting{.waits = true};
+        const Tally fresh;
         for (int each = 0; each < count; ++each)
-          co_await flows_.start(tx, three_, new_id(), waiting);
+          co_await flows_.start(tx, sleeper_, new_id(), fresh);
       };
       co_await client_.async_atomically(start);
     }
@@ -85,13 +91,10 @@ class ThreeScopes final : public Workload {
   int to_load_;
   std::atomic<std::int64_t> last_id_ = 0;
   Orchestration<Tally> three_ = three_scopes();
+  Orchestration<Tally> sleeper_ = shapes::scope("sleeper", shapes::delay("a day", 24h));
   Client client_ = deployment_.client();
   Orchestrations flows_{client_};
-  std::jthread workers_{[this](const std::stop_token& stop) {
-    constexpr int concurrency = 256;
-    Client client = deployment_.client();
-    client::run_here(Orchestrations{client}.async_work(three_, stop, concurrency));
-  }};
+  std::jthread workers_ = workers_for(three_);
 };
 
 }  // namespace

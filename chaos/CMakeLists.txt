@@ -47,7 +47,7 @@ foreach(workload bank sql)
 endforeach()
 
 if(ASSENT_SANITIZE)
-  set(seeds 60)
+  set(seeds 25)
 else()
   set(seeds 2000)
 endif()

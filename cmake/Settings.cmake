@@ -29,6 +29,10 @@ add_compile_options(
   # g++ 12 reports these falsely, inside std::string, std::variant and Asio's coroutines.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+if(CMAKE_UNITY_BUILD)
+  # g++ takes every source that is included for a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(ASSENT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

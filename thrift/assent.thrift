@@ -564,7 +564,8 @@ service Conversations extends Leases {
   /**
    * Messages of one group that no other transaction has locked. With `eases_off`, only one from a group
    * that has just failed. With `reserves`, an abort leaves the group to this connection for up to a
-   * minute: until it is locked again, `receive` gives it only to those who name it.
+   * minute: until it is locked again, `receive` gives it only to those who name it. If the minute runs
+   * out after a failure that counts, the group is parked.
    */
   Delivery receive(1: Work work, 2: string queue, 3: i32 most = 1, 4: i64 wait_ms, 5: binary group,
                    6: i64 dialog, 7: bool eases_off, 8: bool reserves)
@@ -676,11 +677,11 @@ service Orchestrations extends Conversations {
                    5: binary body) throws (1: Failure failure)
 
   /**
-   * For workers. The oldest event's body, which is consumed unless the call `peeks`. If there is none,
-   * the next wakes the dialog `waiter`.
+   * For workers. Consumes the oldest event, or with `peek_past` only shows the one after that many.
+   * If there is none, the next wakes the dialog `waiter`.
    */
   Value take_event(1: Work work, 2: string orchestration, 3: string type, 4: binary key,
-                   5: i64 waiter, 6: bool peeks) throws (1: Failure failure)
+                   5: i64 waiter, 6: i32 peek_past) throws (1: Failure failure)
 }
 
 /** Also a Store, for the stores that the coordinator hosts. */

@@ -42,8 +42,10 @@ rocksdb::Options tuned_options(rocksdb::Env& env) {
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
   options.allow_fallocate = false;
   options.allow_concurrent_memtable_write = false;
-  options.write_buffer_size = 16 * limits::mib;
-  options.max_write_buffer_number = 3;
+  // A small memtable stays in the processor's cache. Four are flushed together.
+  options.write_buffer_size = 4 * limits::mib;
+  options.min_write_buffer_number_to_merge = 4;
+  options.max_write_buffer_number = 12;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.compression = rocksdb::kLZ4Compression;

@@ -17,7 +17,8 @@ std::string right_trail(const Saga& saga) {
 void check_sagas(const History& history, std::vector<Violation>& found) {
   for (const Saga& saga : history.sagas) {
     if (!saga.trail) {
-      found.push_back({Promise::liveness, fmt::format("the instance {} has not ended: {}", saga.id, saga.last_seen)});
+      found.push_back({Promise::liveness,
+                       fmt::format("the instance {} has not ended: {}", saga.id, saga.last_seen)});
     } else if (*saga.trail != right_trail(saga) && (saga.has_started || *saga.trail != "/ ")) {
       const bool has_intruded = saga.trail->find("intruder") != std::string::npos;
       found.push_back({has_intruded ? Promise::exclusion : Promise::once,

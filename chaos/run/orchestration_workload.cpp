@@ -37,9 +37,8 @@ class OrchestrationWorkload final : public Workload {
       if (!saga.has_started) std::this_thread::sleep_for(20ms);
     }
     if (saga.has_started) client::run_here(sagas_.audit(saga, 200ms));
-    const bool has_ended = saga.trail.has_value();
     saga.trail.reset();  // It is read again at the end, when nothing more can happen to it.
-    return has_ended;
+    return saga.has_started;
   }
 
   std::optional<Fault> inflict() override {

@@ -115,7 +115,7 @@ class Sagas::Parts {
       const Instance instance = co_await flows_.async_await(name, id, wait);
       if (instance.has_ended()) co_return std::nullopt;
       if (instance.status == InstanceStatus::suspended) co_await flows_.async_resume(name, id);
-      co_return fmt::format("at {}, after: {}", fmt::join(instance.position, " > "),
+      co_return fmt::format("at {}, after: {}", fmt::join(instance.position, ", "),
                             instance.history.back().text);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::invalid) co_return std::nullopt;

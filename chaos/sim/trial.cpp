@@ -152,10 +152,11 @@ class Trial {
   }
 
   bool are_actors_done() const {
-    const bool are_all_up = actors_.size() + 1 == stage_.applications.size();  // The service has none.
+    const bool are_all_up =
+        actors_.size() + 1 == stage_.applications.size();  // The service has none.
     return are_all_up && std::ranges::all_of(actors_, [](const auto& entry) {
-      return std::ranges::all_of(entry.second, &Player::is_done);
-    });
+             return std::ranges::all_of(entry.second, &Player::is_done);
+           });
   }
 
   void find_leftovers() {

@@ -33,6 +33,7 @@ int change_instances(const ToolOptions& options, const InstanceFlags& flags, con
   Client client{options.coordinator, options.client};
   const Orchestrations flows{client};
   std::int64_t count = 0;
+  bool has_failed = false;
   if (flags.id) {
     if (!change(flows, *flags.id))
       refuse(
@@ -40,12 +41,19 @@ int change_instances(const ToolOptions& options, const InstanceFlags& flags, con
           boost::describe::enum_to_string(flows.show(flags.orchestration, *flags.id).status, ""));
     count = 1;
   } else {
-    for (const ListedInstance& each : matching(flows, flags, status))
-      count += !each.instance.has_ended() && change(flows, each.instance.id) ? 1 : 0;
+    for (const ListedInstance& each : matching(flows, flags, status)) {
+      try {
+        count += !each.instance.has_ended() && change(flows, each.instance.id) ? 1 : 0;
+      } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unavailable) throw;
+        fmt::print(stderr, "assent: {}: {}\n", text::quoted(each.instance.id), error.what());
+        has_failed = true;
+      }
+    }
   }
-  fmt::print(fmt::runtime(options.json ? "{{\"ok\":true,\"{}\":{}}}\n" : "instances {}: {}\n"),
-             verb, count);
-  return EXIT_SUCCESS;
+  fmt::print(fmt::runtime(options.json ? "{{\"ok\":{2},\"{0}\":{1}}}\n" : "instances {0}: {1}\n"),
+             verb, count, !has_failed);
+  return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // The shell's commands for orchestrations.
 
-#include <assent/orchestration/state.h>
+#include <boost/json/parse.hpp>
 
 #include "interpreter.h"
 #include "options.h"
@@ -9,8 +9,9 @@ namespace assent::cli {
 
 Answer Interpreter::start(Arguments arguments) {
   const std::string state = arguments.size() > 2 ? arguments[2] : "{}";
-  if (!orchestration::parse_state(state).is_object())
-    refuse("a state is a JSON object, such as '{}'", R"({"amount": 30})");
+  boost::system::error_code malformed;
+  if (!boost::json::parse(state, malformed).is_object())
+    refuse("a state is a JSON object in single quotes, such as '{}'", R"({"amount": 30})");
   return in_transaction([&](Transaction& tx) -> Answer {
     return Started{orchestrations_.start(tx, arguments[0], arguments[1], state)};
   });
@@ -23,8 +24,10 @@ Answer Interpreter::await(Arguments arguments) {
                             .value_or(std::chrono::minutes{1});
   Instance instance = orchestrations_.await(arguments[0], arguments[1], wait);
   if (instance.status != InstanceStatus::running) return instance;
-  raise(fail(ErrorKind::timeout, "the instance {} is still running after {}; is a worker? (--wait)",
-             text::quoted(arguments[1]), text::duration(wait)));
+  raise(fail(ErrorKind::timeout, "after {} (--wait), the instance {} is still {}",
+             text::duration(wait), text::quoted(arguments[1]),
+             instance.position.empty() ? "waiting for a worker; is one running?"
+                                       : "at " + text::quoted(instance.position.back())));
 }
 
 Answer Interpreter::publish(Arguments arguments) {

@@ -23,7 +23,7 @@ json::value state_of(const Instance& instance) {
 }
 
 std::string position_of(const Instance& instance) {
-  return instance.position.empty() ? "-" : fmt::to_string(fmt::join(instance.position, " > "));
+  return instance.position.empty() ? "-" : fmt::to_string(fmt::join(instance.position, ", "));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "options.h"
 #include "output.h"
 
 namespace assent::cli {
@@ -20,6 +21,9 @@ int list_parked(const ToolOptions& options, const QueueFlags& flags) {
 }
 
 int unpark(const ToolOptions& options, const QueueFlags& flags, Discard discard) {
+  if (discard != Discard::nothing && flags.queue.starts_with(orchestration::queue_prefix))
+    refuse(
+        "an instance cannot go on without its messages; use assent instance resume, or terminate");
   Client client{options.coordinator, options.client};
   Conversations{client}.unpark(flags.queue, flags.group, discard);
   return print(Answer{}, options.json);

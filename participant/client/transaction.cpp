@@ -224,13 +224,17 @@ Awaitable<> AsyncTransaction::commit() {
   return run_commit();
 }
 
+Awaitable<> AsyncTransaction::run_before_commit() {
+  while (!before_commit_.empty()) {
+    const auto callbacks = std::exchange(before_commit_, {});
+    for (const auto& callback : callbacks) co_await callback(*this);
+  }
+}
+
 Awaitable<> AsyncTransaction::run_commit() {
   check_open();
   try {
-    while (!before_commit_.empty()) {
-      const auto callbacks = std::exchange(before_commit_, {});
-      for (const auto& callback : callbacks) co_await callback(*this);
-    }
+    if (!before_commit_.empty()) co_await run_before_commit();
     client::Visit<rpc::Verdict> visit{loop(), start_commit()};
     co_await visit.wait();
     finish_commit(*visit.result());

@@ -23,12 +23,17 @@ constexpr std::size_t rows_per_page = 1000;
 Broker::Broker(io::Loop& loop, Shelf& shelf, Groups& groups)
     : shelf_{shelf}, groups_{groups}, ring_{loop, [this] { ring_alarms(); }} {
   if (shelf_.alarms() > 0) ring_.soon();
+  // A receiver that has failed by its own fault, and not come back, has hung. So would the next.
+  groups_.on_lapse([this](Group& group) {
+    while (group.failures.count > 0 && group.priority() > 0)
+      count_failure(group, std::string{group.failures.reason});
+  });
 }
 
 void Broker::apply(Plan plan) {
   for (Plan::Begun& begun : plan.begun) begin(std::move(begun));
   for (const Plan::Received& received : plan.received) {
-    consume(received.dialog, received.up_to);
+    consume(received.dialog, received.up_to, Shelf::Erasure::now);
     if (Group& group = group_of(received.dialog); group.failures.count > 0)
       groups_.set_failures(group, {});
   }
@@ -85,7 +90,7 @@ void Broker::end(Plan::Ended ended) {
     if (group.dialogs == 1 && Groups::is_made_up(group.id))
       set_state(group, std::nullopt, std::nullopt);
   }
-  consume(id, row.at(id).tail);
+  consume(id, row.at(id).tail, Shelf::Erasure::gradual);
   set_alarm(id, Alarm::timer, std::nullopt);
   set_half_ended(id, std::nullopt);
   leave(id, group);
@@ -128,13 +133,13 @@ void Broker::deliver(DialogId to, MessageRow message) {
   groups_.update(group);
 }
 
-void Broker::consume(DialogId from, std::int64_t up_to) {
+void Broker::consume(DialogId from, std::int64_t up_to, Shelf::Erasure erasure) {
   Group& group = group_of(from);
   DialogRow& row = shelf_.change_dialog(from);
   End& end = row.at(from);
   group.inboxes.erase(Inbox::of(from, row));
   if (end.head < up_to)
-    shelf_.erase_messages(group.queue, from, std::exchange(end.head, up_to), up_to);
+    shelf_.erase_messages(group.queue, from, std::exchange(end.head, up_to), up_to, erasure);
   if (end.head < end.tail) {
     end.waiting_since = shelf_.message(from, end.head).arrived;
     group.inboxes.insert(Inbox::of(from, row));
@@ -161,7 +166,8 @@ void Broker::join(DialogId id, Group& group) {
 void Broker::leave(DialogId id, Group& group) {
   groups_.remove_member(group, id);
   group.inboxes.erase(Inbox::of(id, shelf_.change_dialog(id)));
-  groups_.update(group);
+  const bool is_cleared = group.failures.suspect == id || group.inboxes.empty();
+  group.failures.count > 0 && is_cleared ? groups_.set_failures(group, {}) : groups_.update(group);
 }
 
 void Broker::set_half_ended(DialogId id, std::optional<Time> time) {
@@ -306,7 +312,7 @@ Result<> Broker::unpark(Queue& queue, const std::string& group_id, Discard disca
     const End& end = shelf_.change_dialog(id).at(id);
     const std::int64_t count = discard == Discard::all_messages ? end.tail - end.head : 1;
     discarded += count;
-    consume(id, end.head + count);
+    consume(id, end.head + count, Shelf::Erasure::gradual);
     if (discard == Discard::first_message) break;
   }
   logging::warn(

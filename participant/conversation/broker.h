@@ -35,7 +35,7 @@ class Broker {
   void end(Plan::Ended ended);
   void deliver(DialogId to, MessageRow message);
   void count_failure(Group& group, std::string_view reason);
-  void consume(DialogId from, std::int64_t up_to);
+  void consume(DialogId from, std::int64_t up_to, Shelf::Erasure erasure);
   Group& group_of(DialogId id);
   void join(DialogId id, Group& group);
   void leave(DialogId id, Group& group);

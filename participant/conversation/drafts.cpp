@@ -15,6 +15,17 @@ void note(Draft& draft, const Queue& queue) {
   if (std::ranges::count(draft.queues, &queue) == 0) draft.queues.push_back(&queue);
 }
 
+bool could_ever_fit(const Draft& draft, const Plan::Sent& next, const Queue::Row& limit) {
+  std::int64_t messages = 1;
+  std::int64_t bytes = std::ssize(next.body);
+  for (const Plan::Sent& sent : draft.plan.sent) {
+    if (sent.target != next.target) continue;
+    ++messages;
+    bytes += std::ssize(sent.body);
+  }
+  return messages <= limit.max_messages && bytes <= limit.max_bytes;
+}
+
 }  // namespace
 
 Draft& Draft::of(Branch& branch) {
@@ -50,13 +61,14 @@ Result<> Drafts::charge(Draft& draft, std::size_t bytes) {
 Result<> Drafts::add(Draft& draft, Plan::Sent sent) {
   const Queue& target = shelf_.queue(sent.target);
   const Queue::Row& row = target.row;
-  if (std::ssize(sent.body) > row.max_bytes)
-    return fail(ErrorKind::invalid,
-                "a message of {} bytes can never fit the queue \"{}\", which holds {}",
-                sent.body.size(), target.name, row.max_bytes);
   // Or full queues that feed each other could never drain.
   const double allowed = draft.is_relieving ? 2 : 1;
   if (target.fullness(1, sent.body.size()) > allowed) {
+    if (!could_ever_fit(draft, sent, row))
+      return fail(
+          ErrorKind::invalid,
+          "what it sends can never fit the queue \"{}\", which holds {} messages or {} bytes",
+          target.name, row.max_messages, row.max_bytes);
     return fail(ErrorKind::overloaded,
                 "the queue \"{}\" is full, at its limit of {} messages or {} bytes; is anything "
                 "receiving from it?",

@@ -112,8 +112,18 @@ void Groups::remove_member(Group& group, DialogId end) {
 Group* Groups::next(Queue& queue) {
   for (int priority = limits::priority; priority > 0; --priority) {
     Line& waiting = line(queue, priority);
-    while (waiting.front.empty() && (waiting.current || waiting.later)) refill(queue, priority);
+    while (first_in(waiting) == nullptr && (waiting.current || waiting.later))
+      refill(queue, priority);
     if (!waiting.front.empty()) return &waiting.front.front();
+  }
+  return nullptr;
+}
+
+Group* Groups::first_in(Line& waiting) {
+  while (!waiting.front.empty()) {
+    Group& first = waiting.front.front();
+    if (!is_suspect(first) || suspects_[&first.queue].on_trial == nullptr) return &first;
+    move(first, &suspects_[&first.queue].waiting);
   }
   return nullptr;
 }
@@ -144,7 +154,7 @@ void Groups::refill(Queue& queue, int priority) {
   for (std::string& mark : marks) {
     Group& group = get(queue, mark.substr(before_id));
     if (group.priority() == priority) {
-      if (group.list == &idle_ && !hold_back_if_suspect(group)) move(group, &waiting.front);
+      if (group.list == &idle_) move(group, &waiting.front);
       continue;
     }
     if (group.marked == priority) group.marked = 0;
@@ -159,16 +169,15 @@ void Groups::update(Group& group) {
   if (priority != 0 || group.dialogs == 0) set_mark(group, priority);
   if (group.dialogs == 0 && group.failures.count > 0) return set_failures(group, {});
 
+  note_trial(group);  // First, so that those who waited for it go ahead of it.
   if (group.holder != nullptr) {
     move(group, nullptr);
   } else if (group.reserved_for) {
     move(group, &reserved_);
   } else if (priority == 0) {
     move(group, &idle_);
-  } else if (Line& waiting = line(group.queue, priority);
-             !hold_back_if_suspect(group) && group.list != &waiting.front) {
-    const bool has_room = is_suspect(group) || (!waiting.current && !waiting.later &&
-                                                waiting.front.size() < longest_line);
+  } else if (Line& waiting = line(group.queue, priority); group.list != &waiting.front) {
+    const bool has_room = !waiting.current && !waiting.later && waiting.front.size() < longest_line;
     move(group, has_room ? &waiting.front : &idle_);
     if (!has_room) {
       const std::string mark = mark_of(group, priority);
@@ -176,24 +185,15 @@ void Groups::update(Group& group) {
     }
   }
   hook_(group);
-  end_trial(group);
 }
 
-bool Groups::hold_back_if_suspect(Group& group) {
-  if (!is_suspect(group)) return false;
-  Suspects& suspects = suspects_[&group.queue];
-  if (suspects.on_trial == nullptr) suspects.on_trial = &group;
-  if (suspects.on_trial == &group) return false;
-  move(group, &suspects.waiting);
-  return true;
-}
-
-/// If `group` is on trial, and has been cleared or parked.
-void Groups::end_trial(Group& group) {
+void Groups::note_trial(Group& group) {
+  if (group.holder != nullptr && is_suspect(group)) suspects_[&group.queue].on_trial = &group;
   const auto found = suspects_.find(&group.queue);
-  if (found == suspects_.end() || found->second.on_trial != &group || is_suspect(group)) return;
+  if (group.holder != nullptr || found == suspects_.end() || found->second.on_trial != &group)
+    return;
   found->second.on_trial = nullptr;
-  if (!found->second.waiting.empty()) update(found->second.waiting.front());
+  while (!found->second.waiting.empty()) update(found->second.waiting.front());
 }
 
 StateRow Groups::state(Group& group) {
@@ -234,7 +234,8 @@ void Groups::end_reservations() {
   }
   if (next != Instant::max()) reservation_check_.at(next);
   for (Group* group : over) {
-    group->reserved_for.reset();
+    if (sessions_.contains(std::exchange(group->reserved_for, std::nullopt).value()))
+      on_lapse_(*group);
     update(*group);
   }
 }

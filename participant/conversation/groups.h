@@ -101,7 +101,7 @@ struct Group : boost::intrusive::list_base_hook<> {
 /// through in order of id, so memory is bounded and every group still gets its turn.
 ///
 /// A receiver that dies takes all its groups with it, and only one may be to blame. So those that
-/// have seen two deaths are suspects, and a queue lets them out one at a time.
+/// have seen two deaths are suspects, and while one is locked, its queue offers no other.
 class Groups {
  public:
   Groups(io::Loop& loop, Shelf& shelf);
@@ -134,6 +134,8 @@ class Groups {
   /// Keeps a group out of line for a while, so that a receiver whose transaction has aborted can be
   /// the next to lock it. It does nothing unless the session is between `expect` and `forget`.
   void reserve(Group& group, SessionId session);
+  /// `hook` hears of a reservation that its session has let run out.
+  void on_lapse(std::function<void(Group&)> hook) { on_lapse_ = std::move(hook); }
   void expect(SessionId session) { sessions_.insert(session); }
   void forget(SessionId session);
 
@@ -161,8 +163,8 @@ class Groups {
     Group::List waiting;
   };
 
-  bool hold_back_if_suspect(Group& group);
-  void end_trial(Group& group);
+  Group* first_in(Line& waiting);
+  void note_trial(Group& group);
   Line& line(Queue& queue, int priority);
   static std::string mark_of(const Group& group, int priority);
   void set_mark(Group& group, int priority);
@@ -176,6 +178,7 @@ class Groups {
   io::Loop& loop_;
   Shelf& shelf_;
   std::function<void(Group&)> hook_ = [](Group&) {};
+  std::function<void(Group&)> on_lapse_;
   absl::node_hash_map<std::string, Group> groups_;
   std::map<const Queue*, Lines> lines_;
   std::map<const Queue*, Suspects> suspects_;

@@ -64,19 +64,21 @@ void Operations::run(Branch& branch, rpc::BeginDialog call, Callback<rpc::Begun>
 
 void Operations::run(Branch& branch, rpc::Send call, Callback<Accepted> done) {
   const DialogId id = call.dialog;
-  auto send = [this, &branch, id, was_clear = call.was_clear, type = std::move(call.type),
+  auto send = [this, &branch, id, was_clear = call.was_clear, time = call.work.timeout,
+               type = std::move(call.type),
                body = std::move(call.body)](Group& /*group*/) mutable -> Result<Accepted> {
     Draft& draft = Draft::of(branch);
     DialogRow* const row = shelf_.find_dialog(id);
-    const bool is_open = row == nullptr || !row->at(id).half_ended_at;
-    if (!is_open && !was_clear) return Accepted{branch.id, false};
+    if (row != nullptr && row->at(id).half_ended_at && !was_clear)
+      return Accepted{branch.id, false};
     std::string target = row != nullptr ? row->at(other_end(id)).queue
                                         : draft.plan.begun[draft.ends[id].begun.value()].target;
     const Queue& queue = shelf_.queue(target);
     const Result<> added =
         drafts_.add(draft, Plan::Sent{id, std::move(target), std::move(type), std::move(body)});
     if (!added) return added.failure();
-    return Accepted{branch.id, true, is_open && queue.is_roomy()};
+    return Accepted{branch.id, true,
+                    row != nullptr ? shelf_.is_clear(id, *row, time) : queue.is_roomy()};
   };
   lock_dialog(branch, host_.lock_terms(call.work), id, then(std::move(done), std::move(send)));
 }

@@ -137,7 +137,7 @@ void Receivers::read(const Request& request, DialogId id, Delivery& delivery, st
                                  message.sequence, message.type, message.body, message.error_code});
   }
   if (slot == first) return;
-  if (!shelf_.is_clear(id, row)) delivery.is_clear = false;
+  if (!shelf_.is_clear(id, row, request.call.work.timeout)) delivery.is_clear = false;
   if (!touched.received) {
     touched.received = draft.plan.received.size();
     draft.plan.received.push_back({id});

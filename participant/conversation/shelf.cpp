@@ -14,7 +14,9 @@ namespace {
 constexpr std::size_t most_cached_dialogs = 50'000;
 constexpr std::size_t most_cached_bytes = 32 * limits::mib;
 constexpr std::int64_t shallow = 50'000;
-constexpr std::int64_t erasures_per_turn = 5000;
+/// In bytes, with each message counted as this much more.
+constexpr std::size_t erasure_per_turn = 16 * limits::mib;
+constexpr std::size_t erasure_overhead = 3 * limits::kib;
 constexpr std::chrono::milliseconds emptying_interval{20};
 constexpr std::size_t queues_per_page = 1000;
 /// Each start of the server has this many to give out.
@@ -158,8 +160,9 @@ bool Shelf::is_open(DialogId end) {
   return row != nullptr && row->at(end).state == End::State::open;
 }
 
-bool Shelf::is_clear(DialogId end, DialogRow& row) {
-  return !row.at(end).half_ended_at && queue(row.at(other_end(end)).queue).is_roomy();
+bool Shelf::is_clear(DialogId end, DialogRow& row, Duration time) {
+  return !row.at(end).half_ended_at && (!row.expires || *row.expires > clock_.now() + time) &&
+         queue(row.at(other_end(end)).queue).is_roomy();
 }
 
 const MessageRow& Shelf::message(DialogId end, std::int64_t slot) {
@@ -186,36 +189,43 @@ void Shelf::put_message(Queue& queue, DialogId end, std::int64_t slot, MessageRo
   if (queue.row.messages < shallow) remember({end, slot}, std::move(message));
 }
 
-void Shelf::erase_messages(Queue& queue, DialogId end, std::int64_t first, std::int64_t stop) {
-  const std::int64_t now_stop = std::min(stop, first + erasures_per_turn);
-  for (std::int64_t slot = first; slot < now_stop; ++slot) erase_message(queue, {end, slot});
-  if (now_stop == stop) return;
+void Shelf::erase_messages(Queue& queue, DialogId end, std::int64_t first, std::int64_t stop,
+                           Erasure erasure) {
+  for (; first < stop && (erasure == Erasure::now || erased_ < erasure_per_turn); ++first) {
+    const std::size_t bytes = erase_message(queue, {end, first});
+    if (erasure == Erasure::gradual) erased_ += bytes + erasure_overhead;
+  }
+  if (erased_ > 0 && !next_emptying_.is_set()) next_emptying_.after(emptying_interval);
+  if (first == stop) return;
   std::string key = std::string{keys::trash} + keys::number(end) + keys::number(stop);
   trash_start_ = std::min(trash_start_, key);
-  log_.put(std::move(key), rpc::encode(Trash{queue.name, end, now_stop, stop}));
-  if (!next_emptying_.is_set()) next_emptying_.after(emptying_interval);
+  log_.put(std::move(key), rpc::encode(Trash{queue.name, end, first, stop}));
 }
 
-void Shelf::erase_message(Queue& queue, const Slot& slot) {
+std::size_t Shelf::erase_message(Queue& queue, const Slot& slot) {
   const MessageRow& erased = message(slot.first, slot.second);
+  const std::size_t bytes = cost_of(erased);
   count(queue, erased, -1);
-  message_bytes_ -= cost_of(erased);
+  message_bytes_ -= bytes;
   messages_.erase(slot);
   log_.erase(keys::message(slot.first, slot.second));
+  return bytes;
 }
 
 void Shelf::empty_trash() {
-  std::optional<Trash> found;
-  log_.scan(std::string{trash_start_}, keys::after(keys::trash),
-            [&](std::string_view key, std::string_view value) {
-              trash_start_ = key;
-              found = wal::read_stored<Trash>(value);
-              return false;
-            });
-  if (!found) return;
-  log_.erase(trash_start_);
-  erase_messages(queue(found->queue), found->end, found->first, found->stop);
-  next_emptying_.after(emptying_interval);
+  const std::string stop = keys::after(keys::trash);
+  for (erased_ = 0; erased_ < erasure_per_turn && trash_start_ < stop;) {
+    std::optional<Trash> found;
+    log_.scan(std::exchange(trash_start_, stop), stop,
+              [&](std::string_view key, std::string_view value) {
+                trash_start_ = key;
+                found = wal::read_stored<Trash>(value);
+                return false;
+              });
+    if (!found) return;
+    log_.erase(trash_start_);
+    erase_messages(queue(found->queue), found->end, found->first, found->stop, Erasure::gradual);
+  }
 }
 
 void Shelf::count(Queue& queue, const MessageRow& message, int sign) {

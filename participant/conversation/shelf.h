@@ -143,16 +143,18 @@ class Shelf {
 
   bool is_open(DialogId end);
 
-  /// Whether a send from an open end would be heard, and has ample room.
-  bool is_clear(DialogId end, DialogRow& row);
+  /// Whether a send from an open end would be heard, with ample room and that much lifetime left.
+  bool is_clear(DialogId end, DialogRow& row, Duration time);
 
   /// It stays where it is until the next call about messages.
   const MessageRow& message(DialogId end, std::int64_t slot);
   void put_message(Queue& queue, DialogId end, std::int64_t slot, MessageRow message);
 
-  /// Of the slots [first, stop). Very many are erased, and leave the queue's totals, a few at a
-  /// time.
-  void erase_messages(Queue& queue, DialogId end, std::int64_t first, std::int64_t stop);
+  /// Of the slots [first, stop). What has not been received may be any amount, so it is erased, and
+  /// leaves the queue's totals, only so much in each turn of the loop.
+  enum class Erasure : std::uint8_t { now, gradual };
+  void erase_messages(Queue& queue, DialogId end, std::int64_t first, std::int64_t stop,
+                      Erasure erasure);
 
  private:
   struct Cached {
@@ -163,7 +165,7 @@ class Shelf {
   using Slot = std::pair<DialogId, std::int64_t>;
 
   const MessageRow& remember(const Slot& slot, MessageRow message);
-  void erase_message(Queue& queue, const Slot& slot);
+  std::size_t erase_message(Queue& queue, const Slot& slot);
   void empty_trash();
   static DialogId initiator_of(DialogId end) { return std::min(end, other_end(end)); }
   void count(Queue& queue, const MessageRow& message, int sign);
@@ -184,6 +186,8 @@ class Shelf {
   std::size_t message_bytes_ = 0;
   /// No key of the trash is before this.
   std::string trash_start_;
+  /// What gradual erasure has cost since it last emptied.
+  std::size_t erased_ = 0;
   io::Timer next_emptying_;
 };
 

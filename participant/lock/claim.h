@@ -8,7 +8,7 @@
 
 #include <assent/lock_manager.h>
 
-namespace assent::lock {
+namespace assent::locking {
 
 using Owner = LockManager::Owner;
 struct Key;
@@ -72,4 +72,4 @@ inline Lock Claim::describe() const {
   return {key->name, mode, std::nullopt};
 }
 
-}  // namespace assent::lock
+}  // namespace assent::locking

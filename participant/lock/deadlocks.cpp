@@ -12,8 +12,8 @@
 namespace assent {
 namespace {
 
-using lock::Claim;
-using lock::Owner;
+using locking::Claim;
+using locking::Owner;
 
 /// Enough of a key for a message about it.
 constexpr std::size_t most_key_bytes = 128;
@@ -25,12 +25,12 @@ struct Edge {
 
 /// The shortest cycle of waits through `start`, in order; or nothing. The shortest has no one in it
 /// who is merely queued behind a deadlock.
-std::vector<Edge> find_cycle(lock::Table& table, const Owner& start) {
+std::vector<Edge> find_cycle(locking::Table& table, const Owner& start) {
   boost::unordered_flat_map<const Owner*, Edge> reached_by;
   std::vector<const Owner*> frontier{&start};
 
   for (std::size_t next = 0; next < frontier.size() && !reached_by.contains(&start); ++next) {
-    Claim* const waiting = lock::Table::awaited_by(*frontier[next]);
+    Claim* const waiting = locking::Table::awaited_by(*frontier[next]);
     if (waiting == nullptr) continue;
     table.any_blocker(*waiting, [&](const Claim& blocker) {
       const auto [entry, is_new] = reached_by.try_emplace(blocker.owner, Edge{waiting, &blocker});
@@ -52,7 +52,7 @@ std::vector<Edge> find_cycle(lock::Table& table, const Owner& start) {
 
 /// One for each transaction, however many of its locks are in the way: its oldest, which stays the
 /// same from one report to the next, and a held one if there is any.
-std::vector<Blocker> blockers_of(lock::Table& table, const Claim& waiting) {
+std::vector<Blocker> blockers_of(locking::Table& table, const Claim& waiting) {
   std::vector<Blocker> blockers;
   table.any_blocker(waiting, [&](const Claim& claim) {
     blockers.push_back({claim.owner->tx(), claim.ticket, claim.is_granted()});
@@ -114,7 +114,7 @@ std::optional<Ticket> LockManager::latest_wait() const {
 
 std::vector<LockWait> LockManager::waits(Ticket last, std::size_t most_blockers) {
   // If some must be left out, one long line must not crowd out the waits on other keys.
-  boost::unordered_flat_map<const lock::Key*, std::size_t> line_lengths;
+  boost::unordered_flat_map<const locking::Key*, std::size_t> line_lengths;
   std::vector<std::pair<std::size_t, const Claim*>> by_place;
   for (const auto& [ticket, owner] : waiters_) {
     if (ticket > last) break;

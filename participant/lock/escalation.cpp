@@ -10,8 +10,8 @@
 namespace assent {
 namespace {
 
-using lock::Claim;
-using lock::Range;
+using locking::Claim;
+using locking::Range;
 
 Range extent_of(const Claim& claim) {
   return claim.range ? *claim.range : Range{claim.key->name, claim.key->name + '\0'};
@@ -33,7 +33,7 @@ std::optional<Lock> span_of(const std::vector<Claim*>& held, LockMode mode) {
 }
 
 /// The owner has been granted `span`.
-void drop_spanned(lock::Table& table, lock::Owner& owner, const Lock& span) {
+void drop_spanned(locking::Table& table, locking::Owner& owner, const Lock& span) {
   const Range range{span.key, span.stop.value()};
   table.remove_if(owner, [&](const Claim& claim) {
     if (claim.mode > span.mode || claim.hold == Hold::briefly) return false;
@@ -51,7 +51,7 @@ void LockManager::escalate_if_free(Owner& owner) {
   for (const LockMode mode : strongest_first) {
     const std::optional<Lock> span = span_of(owner.held_, mode);
     if (span &&
-        table_->enter(owner, *span, Hold::to_the_end, lock::Table::IfBlocked::give_up_if_held)
+        table_->enter(owner, *span, Hold::to_the_end, locking::Table::IfBlocked::give_up_if_held)
             .granted) {
       drop_spanned(*table_, owner, *span);
     }

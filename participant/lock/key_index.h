@@ -10,7 +10,7 @@
 
 #include "claim.h"
 
-namespace assent::lock {
+namespace assent::locking {
 
 /// Keeps some objects for reuse, so that a lock usually allocates nothing.
 template <class T>
@@ -94,4 +94,4 @@ class KeyIndex {
   std::size_t upkeep_ = 0;
 };
 
-}  // namespace assent::lock
+}  // namespace assent::locking

@@ -7,17 +7,19 @@
 
 namespace assent {
 
-using IfBlocked = lock::Table::IfBlocked;
+using IfBlocked = locking::Table::IfBlocked;
 
 std::vector<Lock> LockManager::Owner::held() const {
   std::vector<Lock> locks;
   locks.reserve(held_.size());
-  for (const lock::Claim* claim : held_) locks.push_back(claim->describe());
+  for (const locking::Claim* claim : held_) locks.push_back(claim->describe());
   return locks;
 }
 
 LockManager::LockManager(std::string place, const Escalation& escalation)
-    : place_{std::move(place)}, escalation_{escalation}, table_{std::make_unique<lock::Table>()} {}
+    : place_{std::move(place)},
+      escalation_{escalation},
+      table_{std::make_unique<locking::Table>()} {}
 
 LockManager::~LockManager() = default;
 

@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-namespace assent::lock {
+namespace assent::locking {
 namespace {
 
 bool comes_before(const Claim& a, const Claim& b) {
@@ -83,4 +83,4 @@ RangeIndex::Tree RangeIndex::measured(Tree tree) {
   return tree;
 }
 
-}  // namespace assent::lock
+}  // namespace assent::locking

@@ -9,7 +9,7 @@
 
 #include "claim.h"
 
-namespace assent::lock {
+namespace assent::locking {
 
 /// Finds the range claims that touch a key or a range, in time that depends on how many do. It is a
 /// treap in order of start, in which each node knows how far its subtree reaches.
@@ -53,4 +53,4 @@ class RangeIndex {
   std::size_t size_ = 0;
 };
 
-}  // namespace assent::lock
+}  // namespace assent::locking

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace assent::lock {
+namespace assent::locking {
 namespace {
 
 using Standing = Claim::Standing;
@@ -293,4 +293,4 @@ bool Table::wake(Claim& claim) {
   return true;
 }
 
-}  // namespace assent::lock
+}  // namespace assent::locking

@@ -9,7 +9,7 @@
 #include "key_index.h"
 #include "range_index.h"
 
-namespace assent::lock {
+namespace assent::locking {
 
 /// Who holds what, who awaits what, and the rule for granting.
 ///
@@ -75,4 +75,4 @@ class Table {
   std::vector<Owner*> woken_;
 };
 
-}  // namespace assent::lock
+}  // namespace assent::locking

@@ -1,4 +1,4 @@
-// The shapes that do something, and what becomes of one that fails.
+// What becomes of an action that fails; and steps, locks and starts.
 
 #include <algorithm>
 
@@ -12,19 +12,9 @@
 namespace assent::orchestration {
 namespace {
 
-/// How often an instance that waits for an event says so again, before the server forgets.
-constexpr auto subscription_interval = limits::event_time / 2;
-
 bool begin_alike(const ScopeOptions& a, const ScopeOptions& b) {
   return std::tie(a.isolation, a.timeout, a.lock_timeout, a.resolve_timeout) ==
          std::tie(b.isolation, b.timeout, b.lock_timeout, b.resolve_timeout);
-}
-
-void check_is_data(const Message& message) {
-  if (message.kind == MessageKind::data) return;
-  throw DialogEnded{fail(ErrorKind::invalid, "\"{}\" has ended the dialog{}{}", message.sender,
-                         message.body.empty() ? "" : ": ", text::printable(message.body)),
-                    message.error_code};
 }
 
 }  // namespace
@@ -34,12 +24,12 @@ bool Turn::may_act(const Node& node, Frame& frame, const Place& place,
                    const ScopeOptions& options) {
   if (place.atomic != nullptr) return true;
   if (frame.failures && !has_come(frame.failures->next_run)) return false;
-  if (has_acted_ || (setback_ != nullptr && setback_->shape != node.name))
-    return come_back_at_once();
+  if (has_acted_ || (setback_ != nullptr && setback_->shape != node.name)) return defer();
   if (setback_ != nullptr && !std::holds_alternative<Setback::Options>(setback_->cause)) {
     absorb(node, frame, options);
     return false;
   }
+  if (has_decided_ || (has_polled_ && frame.kind != kind_of<Receive>)) return defer();
   actor_ = &node;
   is_acting_ = true;
   if (!begin_alike(options, options_)) throw Interruption{options};
@@ -66,6 +56,7 @@ void Turn::absorb(const Node& node, Frame& frame, const ScopeOptions& options) {
     return Halt{.reason = fmt::format("\"{}\" cannot commit: {}", node.name, error.what())};
   };
   note("failed in", node, message_of(thrown));
+  failed_runs_ = before.retries + 1;
   Duration delay{};
   try {
     delay = policy.after(thrown, Instant{setback.began}, Instant{now()});
@@ -78,6 +69,7 @@ void Turn::absorb(const Node& node, Frame& frame, const ScopeOptions& options) {
     throw give_up(error);
   }
 
+  failed_runs_ = 0;
   const auto& [retries, deadlocks, since] = policy.count();
   Failures& failures = frame.failures.emplace(Failures{retries, deadlocks});
   if (since) failures.deadlocked_since = std::chrono::floor<Time>(since->time_since_epoch());
@@ -104,98 +96,17 @@ Turn::Done Turn::run(const Node& /*node*/, const Work& work, Frame& /*frame*/, P
 }
 
 Turn::Done Turn::run(const Node& node, const Step& step, Frame& frame, Place place) {
-  if (!may_act(node, frame, place, step.options)) co_return false;
+  if (!may_act(node, frame, place, step.options.value_or(ScopeOptions{}))) co_return false;
+  if (place.atomic != nullptr) {
+    Work work;
+    if (step.blocking) work.blocking = [&](Subject it, Transaction&) { step.blocking(it); };
+    if (step.awaited)
+      work.awaited = [&](Subject it, AsyncTransaction&) { return step.awaited(it); };
+    co_return co_await run(node, work, frame, place);
+  }
   if (step.blocking) step.blocking(subject(place));
   if (step.awaited) co_await step.awaited(subject(place));
   co_return acted(node, frame, place, "ran");
-}
-
-Turn::Done Turn::run(const Node& node, const Send& send, Frame& frame, Place place) {
-  if (!may_act(node, frame, place)) co_return false;
-  const std::string body = send.body(subject(place));
-  Exchange& exchange = exchange_of(send.earlier.empty() ? node.name : send.earlier);
-  if (send.earlier.empty()) {
-    co_await instance_.hang_up(exchange);
-    exchange.unread.clear();
-    const std::string queue = queue_of(definition_.name());
-    const DialogOptions options{.related = instance_.record.bell};
-    const Dialog dialog =
-        co_await conversations_.begin_dialog(instance_.tx, queue, send.service, options);
-    exchange.dialog = dialog.id;
-  }
-  bool is_heard = exchange.dialog != DialogId::none;
-  if (is_heard)
-    is_heard = co_await conversations_.send(instance_.tx, exchange.dialog, body, send.type);
-  if (!is_heard)
-    throw DialogEnded{fail(ErrorKind::invalid, "the dialog of \"{}\" is not open", exchange.send)};
-  co_return acted(node, frame, place, "sent");
-}
-
-Turn::Done Turn::run(const Node& node, const Receive& receive, Frame& frame, Place place) {
-  if (frame.phase == 0) {
-    if (!may_act(node, frame, place)) co_return false;
-    if (receive.key && !frame.key) frame.key = receive.key(subject(place));
-    const std::optional<Message> message = co_await next_message(receive, frame, Reading::take);
-    if (message) {
-      check_is_data(*message);
-      receive.take(subject(place), *message);
-      co_return acted(node, frame, place, "received");
-    }
-    if (place.atomic == nullptr) is_acting_ = false;
-    frame.failures.reset();
-    if (!has_timed_out(receive, frame, place)) co_return false;
-    if (!receive.on_timeout) {
-      frame.deadline.reset();
-      throw ReceiveTimeout{fail(ErrorKind::timeout, "nothing came for \"{}\" within {}", node.name,
-                                text::duration(receive.timeout.value()))};
-    }
-    if (place.atomic == nullptr) note("timed out in", node);
-    frame.phase = second_branch;
-  }
-  co_return co_await run_branch(no_shapes(), receive.on_timeout, frame, place);
-}
-
-/// Inside an atomic scope, a receive's deadline is kept from the run that first waited for it.
-bool Turn::has_timed_out(const Receive& receive, Frame& frame, const Place& place) {
-  if (place.atomic != nullptr) {
-    const auto before = std::ranges::find(place.atomic->children, frame.shape, &Frame::shape);
-    if (before != place.atomic->children.end()) frame.deadline = before->deadline;
-  }
-  if (receive.timeout && !frame.deadline)
-    frame.deadline = now() + std::chrono::ceil<Time>(*receive.timeout);
-  if (receive.timeout && has_come(frame.deadline.value())) return true;
-  if (place.atomic != nullptr) throw Interruption{frame};
-  return false;
-}
-
-/// The end of a dialog is never taken, so that every later receive sees it.
-Awaitable<std::optional<Message>> Turn::next_message(const Receive& receive, const Frame& frame,
-                                                     Reading reading) {
-  std::optional<Message> message;
-  if (!receive.key) {
-    std::vector<Message>& unread = exchange_of(receive.send).unread;
-    if (!unread.empty()) message = unread.front();
-    if (message && message->kind == MessageKind::data && reading == Reading::take)
-      unread.erase(unread.begin());
-    co_return message;
-  }
-  rpc::TakeEvent call{{},
-                      definition_.name(),
-                      receive.type,
-                      frame.key.value_or(""),
-                      instance_.record.bell,
-                      reading == Reading::peek};
-  auto taking = instance_.tx.run(calling(instance_.tx, instance_.client, std::move(call)));
-  rpc::Value event = co_await std::move(taking);
-  if (event.value) message = Message{.type = receive.type, .body = std::move(*event.value)};
-  if (!message) has_come(now() + subscription_interval);
-  co_return message;
-}
-
-Exchange& Turn::exchange_of(const std::string& send) {
-  std::vector<Exchange>& exchanges = instance_.record.exchanges;
-  const auto found = std::ranges::find(exchanges, send, &Exchange::send);
-  return found != exchanges.end() ? *found : exchanges.emplace_back(Exchange{send});
 }
 
 /// Until it has a branch, its phase counts down from zero, by one for each attempt.
@@ -209,6 +120,7 @@ Turn::Done Turn::run(const Node& node, const Acquire& lock, Frame& frame, Place 
     const LeaseOptions once{lock.options.max_duration, 1};
     const LockResult result = co_await leases.lock(instance_.tx, key, owner, once);
     acted(node, frame, place, result ? "locked in" : "");
+    if (!result && frame.phase == 0) note("waits in", node, "another has " + text::quoted(key));
 
     std::vector<std::string>& locks = instance_.record.locks;
     if (result && std::ranges::count(locks, key) == 0) locks.push_back(key);
@@ -235,8 +147,8 @@ Turn::Done Turn::run(const Node& node, const Start& start, Frame& frame, Place p
   rpc::StartInstance call{
       {}, start.orchestration, start.id(subject(place)), start.state(subject(place)), true};
   auto starting = instance_.tx.run(calling(instance_.tx, instance_.client, std::move(call)));
-  co_await std::move(starting);
-  co_return acted(node, frame, place, "started");
+  const rpc::Started started = co_await std::move(starting);
+  co_return acted(node, frame, place, started ? "started in" : "found it started in");
 }
 
 }  // namespace assent::orchestration

@@ -70,9 +70,10 @@ void Service::publish(SessionId from, rpc::Publish call, Callback<rpc::Accepted>
 void Service::take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> done) {
   const auto use = [this](host::Branch& branch, const rpc::TakeEvent& call, Mailbox& mailbox) {
     rpc::Value reply{branch.id};
-    if (!mailbox.events.empty()) {
-      reply.value = mailbox.events.front();
-      if (!call.peeks) mailbox.events.erase(mailbox.events.begin());
+    if (const auto index = static_cast<std::size_t>(call.peek_past.value_or(0));
+        index < mailbox.events.size()) {
+      reply.value = mailbox.events[index];
+      if (!call.peek_past) mailbox.events.erase(mailbox.events.begin());
     } else if (std::ranges::count(mailbox.waiters, call.waiter) == 0) {
       // Instances that end do not say so.
       if (std::has_single_bit(mailbox.waiters.size()))

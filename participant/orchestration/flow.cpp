@@ -47,8 +47,10 @@ Turn::Done Turn::run(const Node& /*node*/, const Sequence& sequence, Frame& fram
 }
 
 Turn::Done Turn::run(const Node& /*node*/, const Decide& decide, Frame& frame, Place place) {
-  if (frame.phase == 0)
+  if (frame.phase == 0) {
+    has_decided_ = true;
     frame.phase = decide.condition(subject(place)) ? first_branch : second_branch;
+  }
   return run_branch(decide.then, decide.otherwise, frame, place);
 }
 
@@ -66,30 +68,36 @@ Turn::Done Turn::run_branch(const Block& first, const std::optional<Block>& seco
 }
 
 Turn::Done Turn::run(const Node& /*node*/, const Loop& loop, Frame& frame, Place place) {
-  for (bool has_looped = false; !frame.children.empty() || loop.condition(subject(place));
-       has_looped = true) {
+  for (bool has_looped = false;; has_looped = true) {
+    if (frame.phase == 0) {
+      has_decided_ = true;
+      if (!loop.condition(subject(place))) co_return true;
+      frame.phase = 1;
+    }
     // So that a round with no action in it cannot keep a worker for ever.
     if (has_looped && place.atomic == nullptr) co_return come_back_at_once();
     if (!co_await run(loop.body, frame.children, place)) co_return false;
+    frame.phase = 0;
   }
-  co_return true;
 }
 
+/// A branch that has had to leave its action goes first in the next turn.
 Turn::Done Turn::run(const Node& /*node*/, const Parallel& parallel, Frame& frame, Place place) {
   std::vector<Frame>& branches = frame.children;
   if (std::exchange(frame.phase, 1) == 0)
     std::ranges::transform(parallel.branches, std::back_inserter(branches), frame_for);
 
-  for (std::size_t index = 0, left = branches.size(); left > 0; --left) {
-    const auto branch = branches.begin() + static_cast<std::ptrdiff_t>(index);
+  for (std::ptrdiff_t index = 0, deferred = 0; index < std::ssize(branches);) {
+    const auto branch = branches.begin() + index;
+    const int deferrals = deferrals_;
     const bool had_acted = has_acted_;
     if (co_await run(*find(parallel.branches, *branch), *branch, place)) {
       branches.erase(branch);
-    } else if (has_acted_ && !had_acted) {
-      std::rotate(branch, branch + 1, branches.end());  // The others go first next time.
-    } else {
-      ++index;
+      continue;
     }
+    if (deferrals_ > deferrals && (had_acted || !has_acted_))
+      std::rotate(branches.begin() + deferred++, branch, branch + 1);
+    ++index;
   }
   co_return branches.empty();
 }

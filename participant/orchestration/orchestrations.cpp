@@ -44,7 +44,7 @@ Awaitable<bool> amend(Client& client, std::string name, std::string id,
     if (!stored) raise(orchestration::no_such_instance(name, id));
     Locked instance{client, tx, name, id, value_or_raise(Record::read(*stored))};
     if (!change(instance.record)) co_return false;
-    co_await instance.save(Duration{});
+    co_await instance.save(Duration{}, limits::value_bytes);
     co_return true;
   };
   co_return co_await client.async_atomically(body, {.retries = 2});
@@ -71,6 +71,7 @@ Awaitable<bool> resume_instance(Client& client, std::string name, std::string id
     if (record.instance.status != InstanceStatus::suspended) return false;
     record.instance.status = InstanceStatus::running;
     record.instance.reason.clear();
+    record.instance.attempts = 0;
     record.note(agent.loop(), "resumed");
     return true;
   };
@@ -107,7 +108,8 @@ Awaitable<Instance> Orchestrations::async_await(std::string_view name, std::stri
 std::vector<std::string> Orchestrations::names() const {
   std::vector<std::string> found;
   for (const QueueSummary& queue : Conversations{*client_}.queues()) {
-    if (queue.name.starts_with(orchestration::queue_prefix))
+    if (queue.name.starts_with(orchestration::queue_prefix) &&
+        queue.name != orchestration::queue_prefix)
       found.push_back(queue.name.substr(orchestration::queue_prefix.size()));
   }
   return found;

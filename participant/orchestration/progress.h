@@ -41,7 +41,8 @@ struct Frame {
   /// The one shape that its present block is at; or one for each branch; or for an atomic scope,
   /// the receives that it has waited for.
   std::vector<Frame> children;
-  /// Which block that is, or how far the shape has come. It starts at zero.
+  /// Which block that is, or how far the shape has come. It starts at zero. For a receive that an
+  /// atomic scope waits for, it is how many messages of that source the scope takes before it.
   std::int32_t phase = 0;
   /// Of its delay or timeout.
   std::optional<Time> deadline;
@@ -52,5 +53,16 @@ struct Frame {
 };
 BOOST_DESCRIBE_STRUCT(Completion, (), (scope, serial, state, inner, within, undoing))
 BOOST_DESCRIBE_STRUCT(Frame, (), (shape, kind, children, phase, deadline, key, completed, failures))
+
+struct Progress {
+  /// The outermost frame, once there is one.
+  std::vector<Frame> top;
+  /// That of the definition which last ran it.
+  std::vector<std::int32_t> layout;
+  std::optional<Time> suspended_at;
+  /// Numbers its completions and dialogs, in order.
+  std::int64_t last_serial = 0;
+};
+BOOST_DESCRIBE_STRUCT(Progress, (), (top, layout, suspended_at, last_serial))
 
 }  // namespace assent::orchestration

@@ -14,9 +14,10 @@ constexpr std::size_t longest_history = 20;
 }  // namespace
 
 Failure no_such_instance(std::string_view orchestration, std::string_view id) {
-  return fail(ErrorKind::invalid,
-              "the orchestration {} has no instance {}; it never started, or ended long ago",
-              text::quoted(orchestration), text::quoted(id));
+  return fail(
+      ErrorKind::invalid,
+      "the orchestration {} has no instance {}; its start has not committed, or it ended long ago",
+      text::quoted(orchestration), text::quoted(id));
 }
 
 Result<Record> Record::read(std::string_view bytes) {
@@ -47,7 +48,7 @@ Awaitable<> Locked::hang_up(Exchange& exchange) {
   if (dialog != DialogId::none) co_await conversations.end(tx, dialog);
 }
 
-Awaitable<> Locked::save(std::optional<Duration> next_turn) {
+Awaitable<> Locked::save(std::optional<Duration> next_turn, std::size_t most_bytes) {
   const Conversations conversations{client};
   if (record.instance.has_ended()) {
     while (!record.locks.empty()) co_await release(record.locks.back());
@@ -60,11 +61,11 @@ Awaitable<> Locked::save(std::optional<Duration> next_turn) {
   }
   ++record.version;
   std::string bytes = rpc::encode(record);
-  if (bytes.size() > limits::value_bytes) {
+  if (bytes.size() > most_bytes) {
     raise(fail(ErrorKind::invalid,
                "the instance's state, its unread messages and the copies kept for compensation are "
-               "over their limit of {} MiB",
-               limits::value_bytes / limits::mib));
+               "over their limit of {} KiB",
+               most_bytes / limits::kib));
   }
   rpc::SetState call{{}, queue_of(orchestration), group_of(id), std::move(bytes)};
   if (record.instance.has_ended()) call.lifetime = record.retention;

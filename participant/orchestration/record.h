@@ -14,7 +14,6 @@ namespace assent::orchestration {
 /// By the clock of the server's queues.
 using Time = std::chrono::microseconds;
 
-inline constexpr std::string_view queue_prefix = "orchestration.";
 inline constexpr std::string_view group_prefix = "id:";
 
 inline std::string queue_of(std::string_view orchestration) {
@@ -33,8 +32,10 @@ struct Exchange {
   /// None once either side has ended it.
   DialogId dialog = DialogId::none;
   std::vector<Message> unread;
+  /// Places it among the scopes that have completed.
+  std::int64_t serial = 0;
 };
-BOOST_DESCRIBE_STRUCT(Exchange, (), (send, dialog, unread))
+BOOST_DESCRIBE_STRUCT(Exchange, (), (send, dialog, unread, serial))
 
 /// All that the server and operators need to understand.
 struct Record {
@@ -48,7 +49,7 @@ struct Record {
   std::chrono::milliseconds retention = default_retention;
   /// Counts its turns.
   std::int64_t version = 0;
-  /// The outermost `Frame`, which only workers read.
+  /// A `Progress`, which only workers read.
   std::string progress;
 
   static Result<Record> read(std::string_view bytes);
@@ -72,7 +73,7 @@ struct Locked {
 
   /// Writes the record, and sets when the next turn is. If it has ended, lets go of all that it
   /// has.
-  Awaitable<> save(std::optional<Duration> next_turn);
+  Awaitable<> save(std::optional<Duration> next_turn, std::size_t most_bytes);
 };
 
 }  // namespace assent::orchestration

@@ -22,8 +22,7 @@ void hand_up(std::vector<Completion>& from, const std::string& scope, std::vecto
 /// Drops frames that an exception has cut short.
 void abandon(std::vector<Frame>& frames, std::vector<Completion>& to) {
   for (Frame& frame : std::exchange(frames, {})) {
-    const bool is_scope = static_cast<std::size_t>(frame.kind) == Details{Scope{}}.index();
-    abandon(frame.children, is_scope ? frame.completed : to);
+    abandon(frame.children, frame.kind == kind_of<Scope> ? frame.completed : to);
     hand_up(frame.completed, frame.shape, to);
   }
 }
@@ -38,26 +37,28 @@ const std::optional<Block>* compensation_of(const Node* node) {
 }  // namespace
 
 Turn::Done Turn::run(const Node& node, const Atomic& atomic, Frame& frame, Place place) {
-  if (!frame.children.empty() && !co_await is_unblocked(frame)) co_return false;
+  if (!frame.children.empty() && !co_await is_unblocked(frame, place)) co_return false;
   if (!may_act(node, frame, place, atomic.options)) co_return false;
 
   Place inside = place;
   inside.atomic = &frame;
   std::vector<Frame> at;
   co_await run(atomic.body, at, inside);
+  co_await instance_.tx.run_before_commit();  // They may change the state.
   if (atomic.compensation) complete(node, place, {});
   co_return acted(node, frame, place, "committed");
 }
 
 /// An atomic scope holds nothing while it waits. It runs again from its start, once the receive
 /// that stopped it can go on.
-Turn::Done Turn::is_unblocked(Frame& frame) {
-  if (has_acted_) co_return come_back_at_once();
+Turn::Done Turn::is_unblocked(Frame& frame, Place place) {
+  if (has_acted_) co_return defer();
   const Frame& waiting = frame.children.back();
   const Node* const node = definition_.find(waiting.shape);
   const auto* const receive = node == nullptr ? nullptr : std::get_if<Receive>(&node->details);
   if (receive == nullptr || (waiting.deadline && has_come(*waiting.deadline))) co_return true;
-  const std::optional<Message> message = co_await next_message(*receive, waiting, Reading::peek);
+  const std::optional<Message> message =
+      co_await next_message(*receive, waiting, place, waiting.phase);
   co_return message.has_value();
 }
 
@@ -110,13 +111,13 @@ void Turn::handle(const Node& node, const Scope& scope, Frame& frame, const Plac
   if (handler == scope.handlers.end()) std::rethrow_exception(thrown);
   note("caught in", node, message_of(thrown));
   abandon(frame.children, frame.completed);
+  failed_runs_ = 0;
   frame.phase = static_cast<std::int32_t>(handler - scope.handlers.begin()) + 1;
 }
 
 void Turn::complete(const Node& node, const Place& place, std::vector<Completion> inner) {
   if (place.completed == nullptr) return;
-  constexpr std::int64_t most_in_a_turn = 1 << 16;
-  place.completed->push_back({node.name, version_ * most_in_a_turn + completions_++,
+  place.completed->push_back({node.name, ++progress_.last_serial,
                               definition_.state().save(place.state), std::move(inner)});
 }
 
@@ -149,7 +150,7 @@ Turn::Done Turn::undo(Completion& completion) {
     throw Halt{.reason = fmt::format("the state as of {} does not fit the worker's code: {}",
                                      text::quoted(completion.scope), error.what())};
   }
-  const Place place{state, nullptr, &completion.inner};
+  const Place place{state, nullptr, &completion.inner, nullptr, completion.serial};
   const auto keep_changes = [&] { completion.state = definition_.state().save(state); };
   try {
     if (co_await run(**custom, completion.undoing, place)) co_return true;

@@ -20,8 +20,7 @@ Result<Instance> instance_in(const Glimpse& seen) {
   instance.id = seen.group.substr(group_prefix.size());
   if (seen.parked_for && instance.status == InstanceStatus::running) {
     instance.status = InstanceStatus::suspended;
-    instance.reason = fmt::format("its turn failed {} times in a row; the last: {}",
-                                  limits::failures_in_a_row, *seen.parked_for);
+    instance.reason = "no worker could finish its turn: " + *seen.parked_for;
   }
   return std::move(instance);
 }

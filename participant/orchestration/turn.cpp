@@ -12,6 +12,29 @@
 #include <assent/text.h>
 
 namespace assent::orchestration {
+namespace {
+
+using FrameVisitor = absl::FunctionRef<void(Frame&)>;
+
+/// From the outside inwards, and into compensations.
+void for_each_frame(std::vector<Frame>& frames, FrameVisitor visit);
+
+void for_each_frame(std::vector<Completion>& completed, FrameVisitor visit) {
+  for (Completion& completion : completed) {
+    for_each_frame(completion.undoing, visit);
+    for_each_frame(completion.inner, visit);
+  }
+}
+
+void for_each_frame(std::vector<Frame>& frames, FrameVisitor visit) {
+  for (Frame& frame : frames) {
+    visit(frame);
+    for_each_frame(frame.children, visit);
+    for_each_frame(frame.completed, visit);
+  }
+}
+
+}  // namespace
 
 Turn::Turn(const Definition& definition, Locked instance, const ScopeOptions& options, Time clock,
            const Setback* setback)
@@ -35,7 +58,7 @@ Awaitable<> Turn::take(std::vector<Message> messages) {
   std::optional<Duration> delay;
   if (next_turn_ && record.instance.status == InstanceStatus::running)
     delay = std::clamp<Duration>(*next_turn_ - now(), {}, limits::dialog_time);
-  co_await instance_.save(delay);
+  co_await instance_.save(delay, limits::instance_bytes);
 }
 
 /// They are kept with the instance until a receive wants them.
@@ -58,11 +81,12 @@ Awaitable<> Turn::advance() {
     co_return halt(InstanceStatus::suspended,
                    fmt::format("its state does not fit the worker's code: {}", error.what()));
   }
-  if (!record.progress.empty()) top_.push_back(value_or_raise(rpc::decode<Frame>(record.progress)));
+  if (!record.progress.empty()) progress_ = value_or_raise(rpc::decode<Progress>(record.progress));
 
   try {
+    take_up();
     const Place place{states_.front().get()};
-    if (co_await run(definition_.top(), top_, place)) halt(InstanceStatus::finished, "");
+    if (co_await run(definition_.top(), progress_.top, place)) halt(InstanceStatus::finished, "");
   } catch (const Halt& stop) {
     halt(stop.status, stop.reason);
   } catch (...) {
@@ -70,11 +94,39 @@ Awaitable<> Turn::advance() {
     halt(InstanceStatus::suspended, "no handler caught: " + message_of(std::current_exception()));
   }
 
-  record.instance.state = definition_.state().save(states_.front().get());
-  record.progress = top_.empty() ? "" : rpc::encode(top_.front());
-  record.instance.position.clear();
-  record.instance.attempts = 0;
-  describe(top_, {});
+  put_down();
+}
+
+/// Allows for a suspension, or a deployment, since the last turn.
+void Turn::take_up() {
+  if (const std::optional<Time> since = std::exchange(progress_.suspended_at, std::nullopt)) {
+    for_each_frame(progress_.top, [&](Frame& frame) {
+      if (frame.kind == kind_of<Scope> && frame.deadline) *frame.deadline += now() - *since;
+    });
+  }
+  if (progress_.layout == definition_.layout()) return;
+  for_each_frame(progress_.top, [&](const Frame& frame) {
+    const Node* const moved = definition_.moved_past(frame.shape, progress_.layout);
+    if (moved == nullptr) return;
+    throw Halt{.reason =
+                   fmt::format("it is at \"{}\", and the worker's code has moved \"{}\" past that, "
+                               "so it would be skipped or run twice",
+                               frame.shape, moved->name)};
+  });
+  progress_.layout = definition_.layout();
+}
+
+void Turn::put_down() {
+  Instance& instance = instance_.record.instance;
+  instance.state = definition_.state().save(states_.front().get());
+  instance.position.clear();
+  instance.attempts = failed_runs_;
+  for_each_frame(progress_.top, [&](const Frame& frame) {
+    instance.position.push_back(frame.shape);
+    if (frame.failures) instance.attempts = std::max(instance.attempts, frame.failures->retries);
+  });
+  if (instance.status == InstanceStatus::suspended) progress_.suspended_at = now();
+  instance_.record.progress = rpc::encode(progress_);
 }
 
 void Turn::halt(InstanceStatus status, const std::string& reason) {
@@ -88,16 +140,6 @@ void Turn::halt(InstanceStatus status, const std::string& reason) {
   instance_.tx.after_commit([name = definition_.name(), id = instance_.id, why = instance.reason] {
     logging::warn("the instance {} of \"{}\" is suspended: {}", text::quoted(id), name, why);
   });
-}
-
-void Turn::describe(const std::vector<Frame>& frames, const std::vector<Completion>& completed) {
-  Instance& instance = instance_.record.instance;
-  for (const Frame& frame : frames) {
-    instance.position.push_back(frame.shape);
-    if (frame.failures) instance.attempts = std::max(instance.attempts, frame.failures->retries);
-    describe(frame.children, frame.completed);
-  }
-  for (const Completion& completion : completed) describe(completion.undoing, completion.inner);
 }
 
 Setback Turn::setback_for(const std::exception_ptr& thrown) const {
@@ -128,6 +170,12 @@ bool Turn::has_come(Time time) {
 bool Turn::come_back_at_once() {
   next_turn_ = began_;
   return false;
+}
+
+/// The same for one that could have acted.
+bool Turn::defer() {
+  ++deferrals_;
+  return come_back_at_once();
 }
 
 void Turn::note(std::string_view what, const Node& node, std::string_view more) {

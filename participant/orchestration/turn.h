@@ -1,6 +1,8 @@
 #pragma once
 
 #include <exception>
+#include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,6 +59,8 @@ class Turn {
     std::vector<Completion>* undoable = nullptr;
     /// That of the atomic scope around it, if any.
     const Frame* atomic = nullptr;
+    /// In a compensation, the serial of the completion.
+    std::int64_t as_of = std::numeric_limits<std::int64_t>::max();
   };
 
   /// Thrown past all handlers, to stop the instance.
@@ -70,8 +74,6 @@ class Turn {
     decltype(Setback::cause) cause;
   };
 
-  enum class Reading : std::uint8_t { peek, take };
-
   /// Phases of a shape with two blocks.
   static constexpr std::int32_t first_branch = 1;
   static constexpr std::int32_t second_branch = 2;
@@ -83,10 +85,12 @@ class Turn {
   Awaitable<> sort(std::vector<Message> messages);
   Awaitable<> advance();
   void halt(InstanceStatus status, const std::string& reason);
-  void describe(const std::vector<Frame>& frames, const std::vector<Completion>& completed);
+  void take_up();
+  void put_down();
   Time now() const;
   bool has_come(Time time);
   bool come_back_at_once();
+  bool defer();
   void note(std::string_view what, const Node& node, std::string_view more = "");
   Subject subject(const Place& place) const { return {place.state, instance_.id}; }
 
@@ -113,7 +117,7 @@ class Turn {
   Done run(const Node& node, const Compensate& compensate, Frame& frame, Place place);
   Done run_body(const Node& node, const Scope& scope, Frame& frame, Place place);
   void handle(const Node& node, const Scope& scope, Frame& frame, const Place& place);
-  Done is_unblocked(Frame& frame);
+  Done is_unblocked(Frame& frame, Place place);
   void complete(const Node& node, const Place& place, std::vector<Completion> inner);
   Done undo(Completion& completion);
   Done undo(std::vector<Completion>& completed, std::string_view only);
@@ -125,15 +129,20 @@ class Turn {
   bool acted(const Node& node, Frame& frame, const Place& place, std::string_view what);
   Done run(const Node& node, const Work& work, Frame& frame, Place place);
   Done run(const Node& node, const Step& step, Frame& frame, Place place);
-  Done run(const Node& node, const Send& send, Frame& frame, Place place);
-  Done run(const Node& node, const Receive& receive, Frame& frame, Place place);
   Done run(const Node& node, const Acquire& lock, Frame& frame, Place place);
   Done run(const Node& node, const Release& unlock, Frame& frame, Place place);
   Done run(const Node& node, const Start& start, Frame& frame, Place place);
+
+  // messages.cpp
+  Done run(const Node& node, const Send& send, Frame& frame, Place place);
+  Done run(const Node& node, const Receive& receive, Frame& frame, Place place);
+  /// With `peek_past`, it takes nothing.
   Awaitable<std::optional<Message>> next_message(const Receive& receive, const Frame& frame,
-                                                 Reading reading);
+                                                 Place place,
+                                                 std::optional<std::int32_t> peek_past);
   bool has_timed_out(const Receive& receive, Frame& frame, const Place& place);
-  Exchange& exchange_of(const std::string& send);
+  Awaitable<> begin_dialog(const Node& node, const Send& send);
+  Exchange& exchange_of(const std::string& send, const Place& place);
 
   const Definition& definition_;
   Locked instance_;
@@ -149,15 +158,24 @@ class Turn {
   /// The instance's, and then any that compensations see. A transaction may refer to them until it
   /// ends.
   std::vector<std::shared_ptr<void>> states_;
-  /// The outermost frame, once there is one.
-  std::vector<Frame> top_;
+  Progress progress_;
   std::optional<Time> next_turn_;
-  int completions_ = 0;
+  /// How many runs of a shape have failed, if that is why it stops.
+  int failed_runs_ = 0;
+  /// How many messages it has taken, by dialog or by type and key.
+  std::map<std::string, std::int32_t> taken_;
   /// The shape whose action this turn is, or is trying to be.
   const Node* actor_ = nullptr;
   /// While this is set, an exception must abort the transaction, and no handler may see it yet.
   bool is_acting_ = false;
   bool has_acted_ = false;
+  /// A condition has been asked. That is committed before any action, since it may answer otherwise
+  /// if it is asked again.
+  bool has_decided_ = false;
+  /// It has the lock on a mailbox that was empty, which no publisher should wait long for.
+  bool has_polled_ = false;
+  /// How many shapes have had to leave their action for the next turn.
+  int deferrals_ = 0;
 };
 
 }  // namespace assent::orchestration

@@ -67,11 +67,7 @@ class Worker {
       turn.emplace(definition_, instance_in(delivery, tx), options, delivery.clock,
                    last ? &*last : nullptr);
       co_await turn->take(std::move(delivery.messages));
-      co_await tx.commit();
-    } catch (const OutcomeUnknown&) {
-      co_return;  // If it has not committed, the instance's turn comes again.
-    } catch (const HeuristicOutcome& error) {
-      logging::warn("a scope of \"{}\" needs mending: {}", definition_.name(), error.what());
+      co_await commit(tx);
     } catch (...) {
       const std::exception_ptr thrown = std::current_exception();
       setback_ = turn ? turn->setback_for(thrown) : Setback{delivery.group, 0, "", thrown};
@@ -80,6 +76,17 @@ class Worker {
       if (!setback_->shape.empty() || !last) co_return;
       setback_ = last;
       throw PersistenceException{{ErrorKind::aborted, message_of(thrown)}};
+    }
+  }
+
+  /// Throws only if it has certainly not committed.
+  Awaitable<> commit(AsyncTransaction& tx) const {
+    try {
+      co_await tx.commit();
+    } catch (const OutcomeUnknown&) {
+      co_return;  // If it has not, the instance's turn comes again.
+    } catch (const HeuristicOutcome& error) {
+      logging::warn("a scope of \"{}\" needs mending: {}", definition_.name(), error.what());
     }
   }
 

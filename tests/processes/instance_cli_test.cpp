@@ -98,7 +98,7 @@ TEST_F(Payments, TheShellStartsPublishesAndAwaitsThroughAKill) {
   EXPECT_EQ(read("paid"), "15");
 
   for (const auto& [line, complaint] : {std::pair{"start typo 1", "no orchestration named"},
-                                        {"start pay 1 {", "not JSON"},
+                                        {"start pay 1 {\"amount\":1}", "single quotes"},
                                         {"start pay 1 5", "a JSON object"},
                                         {"start pay ''", "cannot be empty"},
                                         {"await pay nobody", "has no instance"}})
@@ -112,10 +112,10 @@ TEST_F(Payments, OperatorsListShowResumeAndTerminateSinglyOrByFilter) {
       [&] { return tool({"list", "--at", "thanks"}).find("waiting") != std::string::npos; }));
   EXPECT_EQ(json::parse(tool({"list", "pay", "--status", "Suspended", "--json"})).as_array().size(),
             4);
-  EXPECT_THAT(
-      tool({"show", "pay", "us-1"}),
-      AllOf(HasSubstr("suspended: no handler caught: it is negative"), HasSubstr("pay > transfer"),
-            HasSubstr(R"({"amount":-10,)"), HasSubstr("locked in \"lock\"")));
+  EXPECT_THAT(tool({"show", "pay", "us-1"}),
+              AllOf(HasSubstr("suspended: no handler caught: it is negative"),
+                    HasSubstr("pay, transfer"), HasSubstr(R"({"amount":-10,)"),
+                    HasSubstr("attempts  1"), HasSubstr("locked in \"lock\"")));
 
   is_strict = false;
   tool({"resume", "pay"}, 1);

@@ -18,6 +18,7 @@ TEST_F(Scopes, OneRuns22TimesTwoSecondsApartSuspendsAndAfterResumingRuns22More) 
   const Instance first = run(atomic("trip", next_round(), mark("never"), refuse));
   EXPECT_EQ(first.status, InstanceStatus::suspended);
   EXPECT_THAT(first.reason, HasSubstr("aborted 22 times; the last: not yet"));
+  EXPECT_EQ(first.attempts, 22);
   ASSERT_EQ(runs.size(), 22);
   for (std::size_t index = 1; index < runs.size(); ++index)
     EXPECT_THAT(runs[index] - runs[index - 1], AllOf(testing::Ge(2s), testing::Lt(2100ms)));
@@ -186,10 +187,56 @@ TEST_F(Scopes, AnAtomicOneWaitsForItsReceivesWithNothingHeldAndTakesThemTogether
   EXPECT_EQ(std::tuple(trip.round, trail()), std::tuple(7, "a0 "));
 }
 
+TEST_F(Scopes, AnAtomicOneThatNeedsTwoOfAKindRestsUntilItHasBoth) {
+  int runs = 0;
+  deploy({atomic("trip", step("count", [&](Trip&) { ++runs; }),
+                 receive("first", event("e", key()), hear()),
+                 receive("second", event("e", key()), hear()))});
+  sim.run_for(1s);
+  publish("e", "", "1");
+  start("1");
+  sim.run_for(1min);
+  EXPECT_EQ(runs, 1);
+  publish("e", "", "2");
+  EXPECT_THAT(state_of(await("1")).heard, ElementsAre("1", "2"));
+}
+
+TEST_F(Scopes, TimeSpentSuspendedDoesNotCountTowardsATimeout) {
+  run(long_running("trip", suspend("ask", "why"), atomic("a", mark("a"))).timeout(1min));
+  sim.run_for(5min);
+  EXPECT_EQ(resume("1").status, InstanceStatus::finished);
+}
+
+TEST_F(Scopes, AConditionThatWouldAnswerOtherwiseCannotHideAFailure) {
+  int asked = 0;
+  const Instance stuck = run(scope("trip", decide("coin", [&](const Trip&) {
+                                             return ++asked == 1;
+                                           }).then(step("choke", choke()))));
+  EXPECT_EQ(std::tuple(stuck.status, asked), std::tuple(InstanceStatus::suspended, 1));
+}
+
+TEST_F(Scopes, AStepsOwnUnknownOutcomeIsAnExceptionLikeAnyOther) {
+  const auto lose = [](Trip&) {
+    throw OutcomeUnknown{{ErrorKind::unknown_outcome, "who knows"}, {}};
+  };
+  EXPECT_THAT(run(scope("trip", step("lose", lose))).reason,
+              HasSubstr("no handler caught: who knows"));
+}
+
+TEST_F(Scopes, OneThatHangsIsSuspendedAndNotRunBesideItself) {
+  int runs = 0;
+  const auto hang = [&](Trip&) {
+    ++runs;
+    return workers.back().sleep_for(24h);
+  };
+  EXPECT_THAT(run(scope("trip", step("hang", hang))).reason, HasSubstr("ran past its timeout"));
+  EXPECT_EQ(runs, 1);
+}
+
 TEST_F(Scopes, AStateThatOutgrowsItsLimitFailsItsScope) {
   const auto swell = [](Trip& trip) { trip.key.assign(limits::value_bytes, 'x'); };
   const Instance stuck = run(scope("trip", step("swell", swell)));
-  EXPECT_THAT(stuck.reason, HasSubstr("over their limit of 4 MiB"));
+  EXPECT_THAT(stuck.reason, HasSubstr("over their limit of 4000 KiB"));
   EXPECT_EQ(state_of(stuck).key, "");
 }
 

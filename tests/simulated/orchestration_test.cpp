@@ -89,7 +89,7 @@ TEST_F(Instances, AnEventFindsItsInstanceByKeyWhicheverComesFirstAndOnlyOnce) {
 }
 
 TEST_F(Instances, ALockIsHeldThroughWaitsBranchesAndIsReleasedAtTheEnd) {
-  deploy({long_running("trip", shapes::lock("lock", key(), {.attempts = 3})
+  deploy({long_running("trip", lock("lock", key(), {.attempts = 3})
                                    .then(atomic("won", mark("won")), delay("hold", 10s))
                                    .otherwise(atomic("lost", mark("lost"))))});
   start("1", {1, "door"});
@@ -105,7 +105,7 @@ TEST_F(Instances, ALockIsHeldThroughWaitsBranchesAndIsReleasedAtTheEnd) {
 }
 
 TEST_F(Instances, ALockThatHasPassedToAnotherIsLeftAlone) {
-  deploy({scope("trip", shapes::lock("lock", key()), delay("hold", 1min), unlock("unlock", key()))});
+  deploy({scope("trip", lock("lock", key()), delay("hold", 1min), unlock("unlock", key()))});
   start("1", {.key = "door"});
   sim.run_for(1s);
   value_or_raise(sim.ask("caller", rpc::BreakLease{"door"}));
@@ -144,6 +144,51 @@ TEST_F(Instances, KeepTheirPlaceThroughADeploymentOrSuspendIfItIsGone) {
   EXPECT_EQ(trail(), "a0 b0 ");
 }
 
+TEST_F(Instances, SuspendRatherThanSkipOrRepeatAShapeThatHasMoved) {
+  const auto nap = [] { return delay("nap", 1min); };
+  const auto a = [&] { return atomic("a", mark("a")); };
+  const auto b = [&] { return atomic("b", mark("b")); };
+  deploy({long_running("trip", a(), nap(), b())});
+  start("1");
+  sim.run_for(1s);
+  deploy({long_running("trip", nap(), sequence("later", a(), b()))});
+  EXPECT_THAT(await("1").reason, HasSubstr("has moved \"a\""));
+  deploy({long_running("trip", a(), b(), nap())});
+  EXPECT_THAT(resume("1").reason, HasSubstr("has moved \"b\""));
+  EXPECT_EQ(trail(), "a0 ");
+}
+
+TEST_F(Instances, ACompensationGoesOnWithTheDialogOfItsOwnRound) {
+  const auto round = [](const Trip& trip) { return std::to_string(trip.round); };
+  run(long_running("trip",
+                   loop(
+                       "twice", [](const Trip& trip) { return trip.round < 2; },
+                       atomic("booking", next_round(), send("book", to("bank"), round))
+                           .compensation(send("cancel", after("book"), round))),
+                   step("choke", choke()))
+          .on<std::exception>(compensate("undo")));
+  std::map<DialogId, std::string> heard;
+  for (int count = 0; count < 6; ++count) {
+    const Message message = take();
+    heard[message.dialog] += message.body;
+  }
+  EXPECT_THAT(heard, ElementsAre(testing::Pair(testing::_, "11"), testing::Pair(testing::_, "22")));
+}
+
+TEST_F(Instances, ABranchThatWaitsForAnEventDoesNotHoldUpItsPublisher) {
+  const auto call_service = [this](Trip&) -> Awaitable<> {
+    Client& client = workers.back().client();
+    const auto answer = [&](Tx& tx) {
+      return Orchestrations{client}.publish(tx, "trip", "e", "", "ok");
+    };
+    co_await client.async_atomically(answer);
+  };
+  const Instance done =
+      run(scope("trip", parallel("both", receive("wait", event("e", key()), hear()),
+                                 step("ask", call_service))));
+  EXPECT_THAT(state_of(done).heard, ElementsAre("ok"));
+}
+
 TEST_F(Instances, OneThatKeepsKillingItsWorkerIsSuspended) {
   int runs = 0;
   deploy({scope("trip", step("poison", [&](Trip&) {
@@ -155,7 +200,7 @@ TEST_F(Instances, OneThatKeepsKillingItsWorkerIsSuspended) {
     sim.run_until([&] { return runs == death; });
     sim.crash_and_restart("worker");
   }
-  EXPECT_THAT(await("1").reason, HasSubstr("failed 5 times in a row"));
+  EXPECT_THAT(await("1").reason, HasSubstr("no worker could finish its turn"));
   EXPECT_EQ(resume("1").status, InstanceStatus::finished);
 }
 
@@ -180,6 +225,8 @@ TEST_F(Instances, ADefinitionThatMakesNoSenseIsRefused) {
   refuses(scope("trip", delay("a", 1s), sequence("b", delay("a", 1s))),
           "two shapes have this name");
   refuses(atomic("trip", ask(), answer()), "sends nothing until it commits");
+  refuses(atomic("trip", answer(), ask()), "sends nothing until it commits");
+  refuses(atomic("trip").compensation(sequence("undo")), "outermost");
   refuses(scope("trip", answer()), "no send named \"ask\"");
   refuses(long_running("trip", compensate("undo")), "belongs in a handler");
   refuses(long_running("trip").on<Error>(compensate("undo", "x")), "\"x\" is not a transactional");

@@ -228,6 +228,15 @@ TEST_F(Dialogs, ALifetimesErrorNeverSplitsATransactionsMessages) {
   EXPECT_THAT(bodies(take("bank")), ElementsAre("one", "two", HasSubstr("lifetime")));
 }
 
+TEST_F(Dialogs, ASendKnowsOfALifetimeThatEndedSinceItsTransactionReceived) {
+  open({"hello"}, {.lifetime = 300ms});
+  client.atomically([&](Transaction& tx) {
+    const DialogId dialog = talk.receive(tx, "bank").messages.at(0).dialog;
+    ASSERT_TRUE(eventually([&] { return summary("bank").half_ended == 1; }));
+    EXPECT_FALSE(talk.send(tx, dialog, "too late"));
+  });
+}
+
 TEST_F(Dialogs, ARelationFollowsAMoveInTheSameTransaction) {
   const Dialog moved = open({}, {.group = "from"});
   open({}, {.group = "to"});
@@ -274,6 +283,8 @@ TEST_F(Dialogs, AFullQueueRefusesTheSend) {
   tx.abort();
   EXPECT_TRUE(send(dialog.id, "d"));
   EXPECT_EQ(summary("bank").bytes, 2);
+  take("bank");
+  EXPECT_THAT([&] { open({"1", "2", "3"}); }, ThrowsSaying<Error>("can never fit"));
 }
 
 TEST_F(Dialogs, FullQueuesThatFeedEachOtherStillFlow) {

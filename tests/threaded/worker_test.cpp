@@ -79,12 +79,13 @@ TEST_F(Workers, OnlyTheReceiversOwnFailuresCount) {
   Transaction blocker = client.begin();
   store.put(blocker, "busy", "");
   talk.create_queue("shop", {.messages = 1});
+  const auto send_to_shop = [&](Transaction& tx) {
+    talk.send(tx, talk.begin_dialog(tx, "bank", "shop").id, "");
+  };
+  client.atomically(send_to_shop);
   for (int time = 0; time < 5; ++time) {
     fail_once([&](Transaction& tx) { store.get(tx, "busy"); }, 100ms);
-    fail_once([&](Transaction& tx) {
-      const Dialog own = talk.begin_dialog(tx, "bank", "shop");
-      while (true) talk.send(tx, own.id, "");
-    });
+    fail_once(send_to_shop);
     std::future<void> older;
     fail_once([&](Transaction& tx) {
       const std::string key = std::to_string(time);
@@ -129,6 +130,37 @@ TEST_F(Workers, AMessageThatKillsItsReceiverDoesNotTakeItsNeighboursWithIt) {
   }
   while (const Batch batch = take("bank")) EXPECT_NE(batch.messages.at(0).body, "poison");
   EXPECT_EQ(summary("bank").messages, 1);
+}
+
+TEST_F(Workers, SuspectsKeepTheirPrioritiesAndTakeTurns) {
+  open({"low"}, {.priority = 1});
+  for (const char* body : {"x", "y"}) open({body}, {.priority = 9});
+  for (int death = 0; death < 2; ++death) {
+    std::optional<Client> process = server->client();
+    Transaction tx = process->begin();
+    for (int count = 0; count < 3; ++count)
+      ASSERT_TRUE(Conversations{*process}.next_group(tx, "bank", 20s));
+    process.reset();
+  }
+  Transaction stuck = client.begin();
+  const std::string first = talk.receive(stuck, "bank", {.wait = 20s}).messages.at(0).body;
+  EXPECT_FALSE(take("bank"));
+  stuck.withdraw();
+  const std::string second = take("bank", {.wait = 20s}).messages.at(0).body;
+  EXPECT_THAT((std::vector{first, second}), testing::UnorderedElementsAre("x", "y"));
+}
+
+TEST_F(Workers, EndingTheDialogThatFailedClearsTheCount) {
+  open({"poison"});
+  Transaction look = client.begin();
+  const DialogId poisoned = talk.receive(look, "bank").messages.at(0).dialog;
+  look.withdraw();
+  client.atomically(
+      [&](Transaction& tx) { talk.begin_dialog(tx, "bank", "shop", {.related = poisoned}); });
+  for (int time = 0; time < 5; ++time) fail_once(choke);
+  EXPECT_EQ(summary("bank").parked, 1);
+  client.atomically([&](Transaction& tx) { talk.end(tx, poisoned); });
+  EXPECT_EQ(summary("bank").parked, 0);
 }
 
 TEST_F(Workers, HandleEachGroupAloneWithBoundedConcurrencyAndFindThePoison) {

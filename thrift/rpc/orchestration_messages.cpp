@@ -34,7 +34,7 @@ Result<> check_event_type(std::string_view type) {
 
 Result<> check_bounds(const StartInstance& call) {
   return all_of({check_orchestration_name(call.orchestration), check_instance_id(call.id),
-                 check_size("an instance's state", call.state, limits::value_bytes)});
+                 check_size("an instance's state", call.state, limits::instance_bytes)});
 }
 
 Result<> check_bounds(const AwaitInstance& call) {
@@ -52,7 +52,8 @@ Result<> check_bounds(const Publish& call) {
 }
 
 Result<> check_bounds(const TakeEvent& call) {
-  return check_event(call);
+  return all_of(
+      {check_event(call), unless(call.peek_past.value_or(0) >= 0, "a count cannot be negative")});
 }
 
 }  // namespace assent::rpc

@@ -60,6 +60,8 @@ inline constexpr std::int64_t queued_bytes = std::int64_t{16} * 1024 * mib;
 inline constexpr std::size_t orchestration_name_bytes = 50;
 /// An instance's id, and an event's key.
 inline constexpr std::size_t instance_id_bytes = 170;
+/// All that is stored of one. The rest of a value is room for an operator to end it.
+inline constexpr std::size_t instance_bytes = 4000 * kib;
 /// How long an event is kept for an instance to receive it.
 inline constexpr std::chrono::days event_time{30};
 

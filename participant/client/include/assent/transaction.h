@@ -218,6 +218,9 @@ class AsyncTransaction final : public TransactionBase {
   Awaitable<> run_as_scope(absl::FunctionRef<Awaitable<>(AsyncTransaction&)> body);
   void run_as_blocking_scope(absl::FunctionRef<void(Transaction&)> body);
 
+  /// Runs the callbacks of `before_commit` now.
+  Awaitable<> run_before_commit();
+
   template <class T, class Out = T, class Then = std::identity>
   Awaitable<Out> run(io::Operation<T> operation, Then then = {}) {
     client::Visit<T> visit{loop(), after_backlog(std::move(operation)), canceller()};

@@ -19,10 +19,10 @@
 
 namespace assent {
 
-namespace lock {
+namespace locking {
 struct Claim;
 class Table;
-}  // namespace lock
+}  // namespace locking
 
 /// How long a lock is kept.
 enum class Hold : std::uint8_t {
@@ -114,7 +114,7 @@ class LockManager {
     LockTerms terms;
     Callback<> done;
     bool has_entered = false;
-    lock::Claim* claim = nullptr;
+    locking::Claim* claim = nullptr;
     std::optional<Ticket> wait;
     std::optional<Failure> refusal;
   };
@@ -136,7 +136,7 @@ class LockManager {
 
   std::string place_;
   Escalation escalation_;
-  std::unique_ptr<lock::Table> table_;
+  std::unique_ptr<locking::Table> table_;
   /// Owners whose first request can make progress.
   boost::intrusive::list<Hook, boost::intrusive::constant_time_size<false>> ready_;
   std::map<Ticket, Owner*> waiters_;
@@ -166,14 +166,14 @@ class LockManager::Owner : private Hook {
 
  private:
   friend class LockManager;
-  friend class lock::Table;
+  friend class locking::Table;
 
   LockManager& manager_;
   TxId tx_;
   std::chrono::microseconds born_;
   std::size_t escalates_at_;
-  std::vector<lock::Claim*> held_;
-  lock::Claim* awaited_ = nullptr;
+  std::vector<locking::Claim*> held_;
+  locking::Claim* awaited_ = nullptr;
   std::list<Request> requests_;
 };
 

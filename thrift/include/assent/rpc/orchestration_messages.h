@@ -73,9 +73,9 @@ struct TakeEvent {
   std::string type;
   std::string key;
   DialogId waiter = DialogId::none;
-  bool peeks = false;
+  std::optional<std::int32_t> peek_past;
 };
-BOOST_DESCRIBE_STRUCT(TakeEvent, (), (work, orchestration, type, key, waiter, peeks))
+BOOST_DESCRIBE_STRUCT(TakeEvent, (), (work, orchestration, type, key, waiter, peek_past))
 
 /// What a server accepts. Clients check it too.
 Result<> check_orchestration_name(std::string_view name);

@@ -5,10 +5,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include <boost/mp11/algorithm.hpp>
 
 #include <assent/dialogs.h>
 #include <assent/leases.h>
@@ -58,7 +61,7 @@ struct Scope {
 struct Step {
   Function<void> blocking;
   Function<Awaitable<>> awaited;
-  ScopeOptions options;
+  std::optional<ScopeOptions> options;
 };
 
 /// On a new dialog with a service, or else on the one that an earlier send began.
@@ -137,6 +140,10 @@ using Details =
     std::variant<Work, Atomic, Scope, Step, Send, Receive, Delay, Decide, Loop, Sequence, Parallel,
                  Acquire, Release, Start, Compensate, Suspend, Terminate>;
 
+template <class Kind>
+inline constexpr auto kind_of =
+    static_cast<std::int32_t>(boost::mp11::mp_find<Details, Kind>::value);
+
 struct Node {
   std::string name;
   Details details;
@@ -164,6 +171,16 @@ class Definition {
   /// Null if there is none of that name.
   const Node* find(std::string_view shape) const;
 
+  /// A number for each shape's name, in the order that they are written.
+  const std::vector<std::int32_t>& layout() const { return layout_; }
+
+  /// A shape that came before `present` in an earlier layout and now comes after it, or the
+  /// reverse.
+  const Node* moved_past(std::string_view present, const std::vector<std::int32_t>& earlier) const;
+
+  /// Whether a compensation goes on with the dialog that this send began outside it.
+  bool is_recalled(const std::string& send) const { return recalled_.contains(send); }
+
   /// The first atomic scope that takes a blocking `Transaction`, if any does.
   const std::string& blocking_scope() const { return blocking_scope_; }
 
@@ -174,6 +191,9 @@ class Definition {
   StateType state_;
   Duration retention_;
   std::map<std::string, const Node*, std::less<>> by_name_;
+  std::vector<const Node*> in_order_;
+  std::vector<std::int32_t> layout_;
+  std::set<std::string> recalled_;
   std::string blocking_scope_;
 };
 
