@@ -1,10 +1,8 @@
+// What a commit does to dialogs and their messages.
+
 #include "broker.h"
 
 #include <algorithm>
-
-#include <assent/logging.h>
-#include <assent/text.h>
-#include <assent/wal/stored.h>
 
 #include "keys.h"
 
@@ -12,11 +10,6 @@ namespace assent::conversation {
 namespace {
 
 using State = End::State;
-
-/// How far ahead alarms are looked for. Further on there may be any number that were cancelled.
-constexpr std::chrono::seconds horizon{1};
-constexpr std::size_t alarms_per_turn = 500;
-constexpr std::size_t rows_per_page = 1000;
 
 }  // namespace
 
@@ -179,187 +172,6 @@ void Broker::set_half_ended(DialogId id, std::optional<Time> time) {
   if (time) shelf_.log().put(key(*time), "");
   shelf_.change(shelf_.queue(end.queue)).half_ended += (time ? 1 : 0) - (end.half_ended_at ? 1 : 0);
   end.half_ended_at = time;
-}
-
-// Time
-
-void Broker::set_alarm(DialogId id, Alarm kind, std::optional<Duration> delay) {
-  DialogRow& row = shelf_.change_dialog(id);
-  std::optional<Time>& time = kind == Alarm::timer ? row.at(id).timer : row.expires;
-  if (time || delay)
-    reset_alarm(shelf_.queue(row.at(id).queue), time, delay, kind, keys::number(id));
-}
-
-void Broker::set_state(Group& group, std::optional<std::string> state,
-                       std::optional<Duration> lifetime) {
-  if (!state) lifetime.reset();
-  StateRow row{std::move(state)};
-  if (group.known_state) {
-    row.expires = group.known_state->expires;
-  } else if (group.queue.row.alarms > 0) {
-    row.expires = groups_.state(group).expires;
-  }
-  if (row.expires || lifetime)
-    reset_alarm(group.queue, row.expires, lifetime, Alarm::state, group.name());
-  groups_.set_state(group, std::move(row));
-  on_news_(group);
-}
-
-void Broker::reset_alarm(Queue& queue, std::optional<Time>& time, std::optional<Duration> delay,
-                         Alarm kind, std::string_view subject) {
-  const auto key = [&](Time at) {
-    return (keys::alarm(at) + static_cast<char>(kind)).append(subject);
-  };
-  if (time) shelf_.log().erase(key(*time));
-  shelf_.change(queue).alarms += (delay ? 1 : 0) - (time ? 1 : 0);
-  time.reset();
-  if (!delay) return;
-
-  time = shelf_.clock().now() + std::chrono::ceil<Time>(*delay) + Time{1};
-  shelf_.log().put(key(*time), "");
-  if (*time >= next_ring_) return;
-  next_ring_ = *time;
-  ring_.at(shelf_.clock().instant_of(next_ring_));
-}
-
-void Broker::ring_alarms() {
-  const Time now = shelf_.clock().now();
-  next_ring_ = now + horizon;
-  constexpr std::size_t before_kind = keys::alarms.size() + keys::number_bytes;
-  std::vector<std::string> due;
-  shelf_.log().scan(keys::alarm(rung_until_), keys::alarm(next_ring_),
-                    [&](std::string_view key, std::string_view /*nothing*/) {
-                      const Time time{keys::last_number(key.substr(0, before_kind))};
-                      if (time > now || due.size() == alarms_per_turn) {
-                        next_ring_ = time;
-                        return false;
-                      }
-                      due.emplace_back(key.substr(before_kind));
-                      return true;
-                    });
-  rung_until_ = std::min(now, next_ring_);
-
-  for (const std::string_view alarm : due) ring(Alarm{alarm.front()}, alarm.substr(1));
-  if (shelf_.alarms() == 0) {
-    next_ring_ = Time::max();
-  } else {
-    // Not in this turn, however many are due.
-    ring_.at(shelf_.clock().instant_of(std::max(next_ring_, shelf_.clock().now() + Time{1})));
-  }
-}
-
-void Broker::ring(Alarm kind, std::string_view subject) {
-  if (kind != Alarm::state) {
-    const DialogId id{keys::last_number(subject)};
-    set_alarm(id, kind, std::nullopt);
-    return kind == Alarm::timer ? deliver(id, {MessageKind::timer}) : expire(id);
-  }
-  const std::size_t slash = subject.find('/');
-  Group& group = groups_.get(shelf_.queue(std::string{subject.substr(0, slash)}),
-                             std::string{subject.substr(slash + 1)});
-  // It must not vanish under a holder that has read it.
-  set_state(group, group.holder != nullptr ? groups_.state(group).bytes : std::nullopt, horizon);
-}
-
-void Broker::expire(DialogId initiator) {
-  DialogRow& row = shelf_.change_dialog(initiator);
-  row.has_expired = true;
-  for (const DialogId id : {initiator, other_end(initiator)}) {
-    if (row.at(id).state == State::open) tell_expired(id);
-  }
-}
-
-void Broker::tell_expired(DialogId id) {
-  if (!shelf_.change_dialog(id).at(id).half_ended_at) set_half_ended(id, shelf_.clock().now());
-  deliver(id,
-          {MessageKind::error, "", "the dialog's lifetime has run out", Message::lifetime_expired});
-}
-
-// Failures, and operators
-
-void Broker::note_failure(Queue& queue, const std::string& group_id, std::string_view reason) {
-  count_failure(groups_.get(queue, group_id), reason);
-}
-
-void Broker::note_death(Group& group) {
-  if (group.priority() > 0) ++group.failures.deaths;
-  count_failure(group, "its receiver's connection closed");
-}
-
-void Broker::count_failure(Group& group, std::string_view reason) {
-  if (group.priority() == 0) return;
-  groups_.set_failures(group, {group.failures.count + 1, text::printable(reason), group.last_served,
-                               group.failures.deaths});
-  if (!group.is_parked()) return;
-  on_news_(group);
-  logging::warn(
-      "the group {} of the queue \"{}\" is parked after {} failures in a row; the last: {}",
-      text::quoted(group.id), group.queue.name, group.failures.count, group.failures.reason);
-}
-
-Result<> Broker::unpark(Queue& queue, const std::string& group_id, Discard discard) {
-  Group& group = groups_.get(queue, group_id);
-  if (!group.is_parked())
-    return fail(ErrorKind::invalid, "the queue \"{}\" has no parked group {}", queue.name,
-                text::quoted(group_id));
-  std::int64_t discarded = 0;
-  while (discard != Discard::nothing && !group.inboxes.empty()) {
-    const auto suspect =
-        discard == Discard::first_message
-            ? std::ranges::find(group.inboxes, group.failures.suspect, &Inbox::dialog)
-            : group.inboxes.end();
-    const DialogId id = (suspect != group.inboxes.end() ? suspect : group.inboxes.begin())->dialog;
-    const End& end = shelf_.change_dialog(id).at(id);
-    const std::int64_t count = discard == Discard::all_messages ? end.tail - end.head : 1;
-    discarded += count;
-    consume(id, end.head + count, Shelf::Erasure::gradual);
-    if (discard == Discard::first_message) break;
-  }
-  logging::warn(
-      "an operator put the group {} of the queue \"{}\" back to work, and discarded {} of its "
-      "messages",
-      text::quoted(group.id), queue.name, discarded);
-  groups_.set_failures(group, {});
-  return {};
-}
-
-std::vector<ParkedGroup> Broker::parked(Queue& queue, const std::string& after) {
-  const std::string prefix = keys::failures(queue.name);
-  std::string stop = prefix;
-  ++stop.back();
-  std::vector<ParkedGroup> page;
-  shelf_.log().scan(prefix + after + '\0', stop, [&](std::string_view key, std::string_view value) {
-    auto failures = wal::read_stored<Group::Failures>(value);
-    if (failures.count >= limits::failures_in_a_row)
-      page.push_back({std::string{key.substr(prefix.size())}, 0, std::move(failures.reason)});
-    return page.size() < rows_per_page / 2;
-  });
-  for (ParkedGroup& entry : page) {
-    for (const Inbox& inbox : groups_.get(queue, entry.group).inboxes) {
-      const End& end = shelf_.find_dialog(inbox.dialog)->at(inbox.dialog);
-      entry.messages += end.tail - end.head;
-    }
-  }
-  return page;
-}
-
-rpc::HalfEnded Broker::half_ended(Queue& queue, Duration older_than, const std::string& resume) {
-  const std::string prefix = keys::half_ended(queue.name);
-  const Time before =
-      std::max(shelf_.clock().now() - std::chrono::ceil<Time>(older_than) + Time{1}, Time{});
-  rpc::HalfEnded page;
-  shelf_.log().scan(prefix + resume, prefix + keys::number(before.count()),
-                    [&](std::string_view key, std::string_view /*nothing*/) {
-                      if (page.dialogs.size() == rows_per_page)
-                        page.resume = key.substr(prefix.size());
-                      if (!page.resume) page.dialogs.push_back(DialogId{keys::last_number(key)});
-                      return !page.resume;
-                    });
-  std::erase_if(page.dialogs, [&](DialogId id) {
-    const End& end = shelf_.find_dialog(id)->at(id);
-    return end.head < end.data_tail;
-  });
-  return page;
 }
 
 }  // namespace assent::conversation

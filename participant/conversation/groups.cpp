@@ -10,16 +10,11 @@ namespace {
 constexpr std::size_t longest_line = 10'000;
 constexpr std::size_t most_idle = 20'000;
 constexpr std::size_t marks_per_refill = 200;
-constexpr std::chrono::minutes longest_reservation{1};
 constexpr std::size_t largest_known_state = limits::kib;
 
 void remember(Group& group, StateRow state) {
   if (state.bytes && state.bytes->size() > largest_known_state) return group.known_state.reset();
   group.known_state = std::move(state);
-}
-
-bool is_suspect(const Group& group) {
-  return group.failures.deaths >= 2 && group.priority() > 0;
 }
 
 }  // namespace
@@ -119,15 +114,6 @@ Group* Groups::next(Queue& queue) {
   return nullptr;
 }
 
-Group* Groups::first_in(Line& waiting) {
-  while (!waiting.front.empty()) {
-    Group& first = waiting.front.front();
-    if (!is_suspect(first) || suspects_[&first.queue].on_trial == nullptr) return &first;
-    move(first, &suspects_[&first.queue].waiting);
-  }
-  return nullptr;
-}
-
 void Groups::refill(Queue& queue, int priority) {
   Line& waiting = line(queue, priority);
   if (waiting.current && waiting.marks_left < 0)
@@ -187,15 +173,6 @@ void Groups::update(Group& group) {
   hook_(group);
 }
 
-void Groups::note_trial(Group& group) {
-  if (group.holder != nullptr && is_suspect(group)) suspects_[&group.queue].on_trial = &group;
-  const auto found = suspects_.find(&group.queue);
-  if (group.holder != nullptr || found == suspects_.end() || found->second.on_trial != &group)
-    return;
-  found->second.on_trial = nullptr;
-  while (!found->second.waiting.empty()) update(found->second.waiting.front());
-}
-
 StateRow Groups::state(Group& group) {
   if (group.known_state) return *group.known_state;
   const auto stored = shelf_.log().get(keys::state(group.queue.name, group.id));
@@ -209,35 +186,6 @@ void Groups::set_state(Group& group, StateRow state) {
   state.bytes ? shelf_.log().put(std::move(key), rpc::encode(state))
               : shelf_.log().erase(std::move(key));
   remember(group, std::move(state));
-}
-
-void Groups::reserve(Group& group, SessionId session) {
-  if (!sessions_.contains(session)) return;
-  group.reserved_for = session;
-  group.reserved_until = loop_.now() + longest_reservation;
-  if (!reservation_check_.is_set()) reservation_check_.at(group.reserved_until);
-}
-
-void Groups::forget(SessionId session) {
-  if (sessions_.erase(session) > 0) end_reservations();
-}
-
-void Groups::end_reservations() {
-  Instant next = Instant::max();
-  std::vector<Group*> over;
-  for (Group& group : reserved_) {
-    if (group.reserved_until > loop_.now() && sessions_.contains(group.reserved_for.value())) {
-      next = std::min(next, group.reserved_until);
-    } else {
-      over.push_back(&group);
-    }
-  }
-  if (next != Instant::max()) reservation_check_.at(next);
-  for (Group* group : over) {
-    if (sessions_.contains(std::exchange(group->reserved_for, std::nullopt).value()))
-      on_lapse_(*group);
-    update(*group);
-  }
 }
 
 void Groups::set_failures(Group& group, Group::Failures failures) {
@@ -273,8 +221,8 @@ std::string Groups::mark_of(const Group& group, int priority) {
 
 void Groups::set_mark(Group& group, int priority) {
   if (group.marked == priority) return;
-  line(group.queue,
-       limits::priority);  // So that this mark is not taken for one from before the start.
+  // So that this mark is not taken for one from before the start.
+  line(group.queue, limits::priority);
   if (group.marked != 0) shelf_.log().erase(mark_of(group, group.marked));
   if (priority != 0) shelf_.log().put(mark_of(group, priority), "");
   group.marked = priority;

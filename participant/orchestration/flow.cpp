@@ -61,10 +61,8 @@ const Block& Turn::no_shapes() {
 
 Turn::Done Turn::run_branch(const Block& first, const std::optional<Block>& second, Frame& frame,
                             Place place) {
-  return run(frame.phase == first_branch ? first
-             : second                    ? *second
-                                         : no_shapes(),
-             frame.children, place);
+  if (frame.phase == first_branch) return run(first, frame.children, place);
+  return run(second ? *second : no_shapes(), frame.children, place);
 }
 
 Turn::Done Turn::run(const Node& /*node*/, const Loop& loop, Frame& frame, Place place) {

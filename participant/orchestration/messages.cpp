@@ -110,10 +110,12 @@ Awaitable<std::optional<Message>> Turn::next_message(const Receive& receive, con
       peek_past};
   auto taking = instance_.tx.run(calling(instance_.tx, instance_.client, std::move(call)));
   rpc::Value event = co_await std::move(taking);
-  if (event.value) message = Message{.type = receive.type, .body = std::move(*event.value)};
-  if (message) co_return message;
-  has_polled_ = true;
-  has_come(now() + subscription_interval);
+  if (event.value) {
+    message = Message{.type = receive.type, .body = std::move(*event.value)};
+  } else {
+    has_polled_ = true;
+    has_come(now() + subscription_interval);
+  }
   co_return message;
 }
 
