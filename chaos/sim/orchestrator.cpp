@@ -35,6 +35,8 @@ void Orchestrator::audit() {
       if (saga.trail) continue;
       coroutines_.await(sagas_.audit(saga, std::chrono::seconds{1}));
       if (saga.trail && saga.has_started) ++stage_.tally["instances that ended"];
+      // A store may not have found the coordinator again yet.
+      if (!saga.trail) stage_.sim.run_for(10 * think_time);
     }
   }
 }

@@ -171,8 +171,9 @@ Awaitable<> Sagas::audit(check::Saga& saga, Duration wait) {
   };
   try {
     co_await parts_->client_.async_atomically(read, {.retries = 0});
-  } catch (const PersistenceException&) {
+  } catch (const PersistenceException& error) {
     saga.trail.reset();
+    saga.last_seen = error.what();
   }
 }
 

@@ -138,7 +138,7 @@ host::Host& Service::host() {
 
 template <class Call>
 void Service::work(SessionId from, Call call, Callback<typename Call::Reply> done) {
-  parts_->work(from, std::move(call), std::move(done));
+  parts_->work(from, Call{std::move(call)}, std::move(done));
 }
 
 template void Service::work(SessionId, rpc::BeginDialog, Callback<rpc::Begun>);

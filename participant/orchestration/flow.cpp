@@ -97,7 +97,8 @@ Turn::Done Turn::run(const Node& /*node*/, const Parallel& parallel, Frame& fram
       std::rotate(branches.begin() + deferred++, branch, branch + 1);
     ++index;
   }
-  co_return branches.empty();
+  const bool have_all_finished = branches.empty();
+  co_return have_all_finished;
 }
 
 Turn::Done Turn::run(const Node& /*node*/, const Delay& delay, Frame& frame, Place place) {

@@ -99,7 +99,7 @@ void Service::create(SessionId from, rpc::StartInstance call, Callback<rpc::Star
                });
 }
 
-void Service::await(SessionId from, rpc::AwaitInstance call, Callback<Instance> done) {
+void Service::await(SessionId from, rpc::AwaitInstance&& call, Callback<Instance> done) {
   const Result<> valid = rpc::check_bounds(call);
   if (const Result<> known = valid ? check_exists(call.orchestration) : valid; !known)
     return done(known.failure());

@@ -97,7 +97,7 @@ class Worker {
             value_or_raise(Record::read(*delivery.state))};
   }
 
-  Awaitable<> recover(std::exception_ptr trouble) {
+  Awaitable<> recover(const std::exception_ptr& trouble) {
     // It counts as a run of the scope that the transaction was begun for.
     if (setback_ && std::holds_alternative<Setback::Options>(setback_->cause))
       setback_->cause = trouble;

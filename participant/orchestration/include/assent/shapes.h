@@ -117,8 +117,8 @@ inline inner::ShapeOf<inner::Receive, inner::plain> reply_to(std::string send) {
   return {"", {.send = std::move(send)}};
 }
 template <class Key>
-inner::ShapeOf<inner::Receive, inner::plain, Key> event(std::string type, Key key) {
-  return {"", {.type = std::move(type), .key = inner::erased(std::move(key))}};
+inner::ShapeOf<inner::Receive, inner::plain, Key> event(std::string_view type, Key key) {
+  return {"", {.type = std::string{type}, .key = inner::erased(std::move(key))}};
 }
 
 /// `take` is a function of the state and the `Message`.
@@ -135,8 +135,9 @@ inline inner::ShapeOf<inner::Delay, inner::has_pause> delay(std::string name, Du
 
 template <class Span>
   requires(!std::convertible_to<Span, Duration>)
-inner::ShapeOf<inner::Delay, inner::has_pause, Span> delay(std::string name, Span span) {
-  return {std::move(name), {inner::erased(std::move(span))}};
+auto delay(std::string name, Span span) {
+  return inner::ShapeOf<inner::Delay, inner::has_pause, Span>{std::move(name),
+                                                              {inner::erased(std::move(span))}};
 }
 
 /// To be followed by `then` or `otherwise`, or both.

@@ -31,7 +31,7 @@ class Service {
   Result<> check_exists(const std::string& orchestration) const;
   void start(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done);
   void create(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done);
-  void await(SessionId from, rpc::AwaitInstance call, Callback<Instance> done);
+  void await(SessionId from, rpc::AwaitInstance&& call, Callback<Instance> done);
   void look(Watcher& watcher);
   Result<rpc::InstancePage> list(const rpc::ListInstances& call);
 

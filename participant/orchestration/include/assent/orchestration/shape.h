@@ -58,6 +58,7 @@ template <class First, class... Rest>
 struct Shared<First, Rest...> : Common<First, typename Shared<Rest...>::type> {};
 
 template <class... Items>
+// NOLINTNEXTLINE(misc-redundant-expression): two items may well be alike.
 inline constexpr unsigned contents_in = (0U | ... | About<Items>::contents);
 
 /// A shape of some kind that is made of `Items`.
