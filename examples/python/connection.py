@@ -4,6 +4,7 @@ Generate `assent_protocol` with: thrift --gen py -out . thrift/assent.thrift
 """
 
 import os
+import socket
 from pathlib import Path
 
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
@@ -23,7 +24,10 @@ def read_token() -> str:
 def connect(address: str) -> tuple[Coordinator.Client, Welcome]:
     """Works for a store too, whose calls are some of the coordinator's."""
     host, _, port = address.rpartition(":")
-    transport = TFramedTransport(TSocket(host, int(port)))
+    connection = TSocket(host, int(port))
+    transport = TFramedTransport(connection)
     transport.open()
+    # Or whatever follows a one-way call waits 40 ms.
+    connection.handle.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = Coordinator.Client(TBinaryProtocol(transport))
     return server, server.hello(PROTOCOL_VERSION, read_token(), 0, 0)
