@@ -29,10 +29,8 @@ add_compile_options(
   # g++ 12 reports these falsely, inside std::string, std::variant and Asio's coroutines.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-if(CMAKE_UNITY_BUILD)
-  # g++ takes every source that is included for a header.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-endif()
+# In a unity build, g++ takes every source for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(ASSENT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
@@ -48,6 +46,11 @@ endif()
 if(ASSENT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+# Compiles a program's sources several at a time, since most of the work is in their shared headers.
+function(assent_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+endfunction()
 
 # assent_library(NAME source...) makes Assent::NAME, with its headers in ./include.
 function(assent_library name)

@@ -19,6 +19,7 @@ target_precompile_headers(test_support PRIVATE
 function(assent_test_program folder)
   list(TRANSFORM ARGN PREPEND ${folder}/)
   add_executable(${folder}-tests ${ARGN})
+  assent_unite(${folder}-tests)
   target_link_libraries(${folder}-tests PRIVATE test_support)
   target_precompile_headers(${folder}-tests REUSE_FROM test_support)
 endfunction()

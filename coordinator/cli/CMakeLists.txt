@@ -3,6 +3,7 @@ add_executable(assent
   instance.cpp instance_commands.cpp instance_output.cpp
   interpreter.cpp lease.cpp lease_commands.cpp listings.cpp main.cpp options.cpp output.cpp queue.cpp
   serve.cpp shell.cpp tx.cpp words.cpp)
+assent_unite(assent)
 target_compile_definitions(assent PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assent PRIVATE
   Assent::local Assent::mariadb Assent::postgres Assent::server
