@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include <boost/describe/enum_to_string.hpp>
-
 #include "commands.h"
+#include "json.h"
 #include "options.h"
 #include "output.h"
 
@@ -36,9 +35,8 @@ int change_instances(const ToolOptions& options, const InstanceFlags& flags, con
   bool has_failed = false;
   if (flags.id) {
     if (!change(flows, *flags.id))
-      refuse(
-          "the instance {} cannot be {}: it is {}", text::quoted(*flags.id), verb,
-          boost::describe::enum_to_string(flows.show(flags.orchestration, *flags.id).status, ""));
+      refuse("the instance {} cannot be {}: it is {}", text::quoted(*flags.id), verb,
+             name_of(flows.show(flags.orchestration, *flags.id).status));
     count = 1;
   } else {
     for (const ListedInstance& each : matching(flows, flags, status)) {
