@@ -73,7 +73,11 @@ Process::~Process() {
 }
 
 void Process::signal(int number) const {
-  if (!status_) kill(pid_, number);
+  if (status_) return;
+  kill(pid_, number);
+  // Its other threads run on until the one that has the signal is next given a processor.
+  siginfo_t ignored{};
+  if (number == SIGSTOP) waitid(P_PID, static_cast<id_t>(pid_), &ignored, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 void Process::write(std::string_view text) const {

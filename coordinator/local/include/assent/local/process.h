@@ -24,6 +24,8 @@ class Process {
   ~Process();
 
   pid_t pid() const { return pid_; }
+
+  /// With SIGSTOP, it returns once every thread has stopped.
   void signal(int number) const;
 
   void write(std::string_view text) const;
