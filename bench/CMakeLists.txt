@@ -1,7 +1,6 @@
 add_executable(assent-bench
   ceiling.cpp commit.cpp contention.cpp conversation.cpp growth.cpp lease.cpp load.cpp locks.cpp main.cpp
   orchestration.cpp peer.cpp peers/postgres_queue.cpp rounds.cpp sql.cpp transfer.cpp)
-assent_unite(assent-bench)
 target_link_libraries(assent-bench PRIVATE Assent::local_databases Assent::server CLI11::CLI11)
 add_dependencies(assent-bench assent)
 foreach(file Bitronix.java etcd_locks.go)
@@ -19,6 +18,7 @@ endif()
 
 # These check that the workloads run and that their books balance. They time nothing.
 add_test(NAME Bench.Commit COMMAND assent-bench commit --in-flight 64 --seconds 0.2 --rounds 1 --json)
+add_test(NAME Bench.Tls COMMAND assent-bench commit --clients 4 --tls --metrics --seconds 0.2 --rounds 1)
 add_test(NAME Bench.Transfer COMMAND assent-bench transfer --clients 8 --rows 10 --both-ways --seconds 0.2 --rounds 1)
 foreach(kind postgres mariadb)
   add_test(NAME Bench.${kind} COMMAND assent-bench ${kind} --clients 4 --rows 10 --seconds 0.2 --rounds 1)

@@ -2,6 +2,8 @@
 #include <list>
 #include <thread>
 
+#include <assent/admin.h>
+
 #include "deployment.h"
 #include "no_op.h"
 
@@ -37,7 +39,8 @@ class Commit final : public Workload {
   }
 
   void verify(std::int64_t operations) override {
-    while (!client_.transactions().empty())
+    deployment_.check_scraped();
+    while (!Admin{client_}.transactions().empty())
       std::this_thread::sleep_for(std::chrono::milliseconds{10});
     const auto check = [&](std::int64_t commits) {
       if (commits == operations) return;

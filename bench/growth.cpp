@@ -2,7 +2,9 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <assent/admin.h>
 #include <assent/local/cluster.h>
 #include <assent/store.h>
 
@@ -91,7 +93,7 @@ void long_run() {
     while (commits < mark) commits += measure(votes, pipelined, 500ms).operations;
     std::this_thread::sleep_for(100ms);
     say("{:>9} commits, {} in doubt: {:.0f} MB resident, {:.0f} MB on disk", commits,
-        client.transactions().size(), cluster.process(Cluster::coordinator).resident_mb(),
+        Admin{client}.transactions().size(), cluster.process(Cluster::coordinator).resident_mb(),
         directory_mb(cluster.data(Cluster::coordinator)));
   }
 }
@@ -106,7 +108,7 @@ void restart() {
   client.atomically([&](Transaction& tx) { Store{client, "main"}.put(tx, "k", "v"); },
                     {.retries = 0});
   const Duration time = Clock::now() - start;
-  say("restart with {} unfinished: first commit after {} ms", client.transactions().size(),
+  say("restart with {} unfinished: first commit after {} ms", Admin{client}.transactions().size(),
       time / 1ms);
 }
 

@@ -61,9 +61,12 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   Flags flags;
 
-  add_workload(app, flags, "commit", "Two participants that only vote yes")
-      .add_flag("--hides-gap", flags.what.options.hides_gap,
-                "Let phase two finish after the reply");
+  CLI::App& commit = add_workload(app, flags, "commit", "Two participants that only vote yes");
+  commit.add_flag("--hides-gap", flags.what.options.hides_gap,
+                  "Let phase two finish after the reply");
+  commit.add_flag("--tls", flags.what.options.has_tls, "Encrypt every connection");
+  commit.add_flag("--metrics", flags.what.options.is_scraped,
+                  "Read /metrics ten times a second, with curl");
   for (const auto& [name, places] : {std::pair{"transfer", "stores"},
                                      {"postgres", "PostgreSQL servers"},
                                      {"mariadb", "MariaDB servers"}}) {
@@ -105,6 +108,7 @@ int run(int argc, char** argv) {
   child.add_option("--name", participant.name);
   child.add_option("--coordinator", participant.coordinator);
   child.add_option("--token-file", participant.client.token_file);
+  child.add_option("--tls-ca", participant.client.tls_ca);
   child.add_option("--hides-gap", participant.host.hides_gap);
 
   logging::set_level(logging::Level::error);

@@ -18,6 +18,10 @@ inline constexpr std::size_t conversation_bytes = 200;
 struct WorkloadOptions {
   /// Otherwise the coordinator and each participant is a process of its own.
   bool is_embedded = false;
+  /// Every connection uses TLS.
+  bool has_tls = false;
+  /// /metrics is read ten times a second.
+  bool is_scraped = false;
   bool hides_gap = false;
   int rows = 100'000;
   /// Half of the transfers lock the stores in the other order, and so may deadlock.

@@ -23,7 +23,6 @@ add_executable(assent-chaos
   cli/main.cpp run/conversation_workload.cpp run/lease_workload.cpp run/orchestration_workload.cpp
   run/run.cpp run/sql_application.cpp run/sql_scene.cpp
   run/store_scene.cpp run/store_workload.cpp run/testbed.cpp run/timeline.cpp)
-assent_unite(assent-chaos)
 target_link_libraries(assent-chaos PRIVATE Assent::local_databases Assent::sim CLI11::CLI11)
 add_dependencies(assent-chaos assent assent-power-loss)
 install(TARGETS assent-chaos assent-power-loss DESTINATION bin)

@@ -47,10 +47,11 @@ if(ASSENT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# Compiles a program's sources several at a time, since most of the work is in their shared headers.
-function(assent_unite target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
-endfunction()
+# Sources are compiled several at a time, since most of the work is in the headers that they share.
+set(CMAKE_UNITY_BUILD ON)
+if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
+endif()
 
 # assent_library(NAME source...) makes Assent::NAME, with its headers in ./include.
 function(assent_library name)
@@ -60,6 +61,16 @@ function(assent_library name)
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
   target_compile_features(assent_${name} PUBLIC cxx_std_20)
   set_target_properties(assent_${name} PROPERTIES EXPORT_NAME ${name})
-  install(TARGETS assent_${name} EXPORT AssentTargets)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(assent_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
+  endif()
+
+  # A driver is exported apart, so that only those who ask for it need its library.
+  if(name IN_LIST ASSENT_DRIVERS)
+    install(TARGETS assent_${name} EXPORT Assent-${name})
+  else()
+    install(TARGETS assent_${name} EXPORT Assent-core)
+  endif()
   install(DIRECTORY include/ DESTINATION include)
 endfunction()

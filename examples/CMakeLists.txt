@@ -9,6 +9,6 @@ endforeach()
 target_link_libraries(order_fulfilment PRIVATE Assent::postgres)
 target_link_libraries(postgres_to_mariadb PRIVATE Assent::mariadb Assent::postgres)
 
-foreach(example ${programs} migrate python)
+foreach(example ${programs} migrate python python-tls)
   add_test(NAME Example.${example} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${example} ${PROJECT_BINARY_DIR})
 endforeach()

@@ -19,7 +19,6 @@ target_precompile_headers(test_support PRIVATE
 function(assent_test_program folder)
   list(TRANSFORM ARGN PREPEND ${folder}/)
   add_executable(${folder}-tests ${ARGN})
-  assent_unite(${folder}-tests)
   target_link_libraries(${folder}-tests PRIVATE test_support)
   target_precompile_headers(${folder}-tests REUSE_FROM test_support)
 endfunction()
@@ -35,7 +34,7 @@ function(assent_tests folder label)
 endfunction()
 
 assent_tests(unit single-threaded
-  codec_test.cpp detector_test.cpp idl_test.cpp lock_model_test.cpp lock_test.cpp log_test.cpp
+  access_test.cpp codec_test.cpp detector_test.cpp idl_test.cpp lock_model_test.cpp lock_test.cpp log_test.cpp
   retry_test.cpp text_test.cpp)
 target_sources(unit-tests PRIVATE assent.json)
 set_source_files_properties(unit/idl_test.cpp PROPERTIES
@@ -43,16 +42,17 @@ set_source_files_properties(unit/idl_test.cpp PROPERTIES
 
 assent_tests(simulated single-threaded
   anomalies_test.cpp chaos_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp
-  field_faults_test.cpp joining_test.cpp lease_test.cpp orchestration_scopes_test.cpp
-  orchestration_test.cpp outcome_test.cpp scenario.cpp)
+  field_faults_test.cpp joining_test.cpp lease_test.cpp operator_test.cpp
+  orchestration_scopes_test.cpp orchestration_test.cpp outcome_test.cpp scenario.cpp)
 
 assent_tests(threaded threaded
-  conversation_test.cpp coroutine_test.cpp disk_test.cpp injected_faults_test.cpp isolation_test.cpp
-  leases_test.cpp resource_test.cpp scope_test.cpp store_test.cpp worker_test.cpp)
+  backup_test.cpp conversation_test.cpp coroutine_test.cpp disk_test.cpp injected_faults_test.cpp
+  isolation_test.cpp leases_test.cpp resource_test.cpp roles_test.cpp scope_test.cpp
+  store_test.cpp worker_test.cpp)
 
 assent_tests(processes threaded
-  faults_test.cpp instance_cli_test.cpp lease_cli_test.cpp queue_cli_test.cpp shell_test.cpp
-  wire_test.cpp)
+  config_test.cpp faults_test.cpp http_test.cpp instance_cli_test.cpp lease_cli_test.cpp
+  queue_cli_test.cpp shell_test.cpp tls_test.cpp tx_cli_test.cpp wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)
 # It is called before a sanitizer has set itself up.
 set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
@@ -72,9 +72,6 @@ foreach(suite Statements Failures Isolation Recovery Setup Shell)
 endforeach()
 
 assent_tests(kit single-threaded resource_check_test.cpp)
-if(NOT ASSENT_SANITIZE)
-  add_test(NAME Kit.Installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kit/installed.sh ${PROJECT_BINARY_DIR})
-endif()
 
 if(NOT ASSENT_SANITIZE)
   add_test(NAME Shapes.RefusedByTheCompiler COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/refused/check.sh
@@ -83,5 +80,6 @@ if(NOT ASSENT_SANITIZE)
 endif()
 
 add_subdirectory(fuzz)
+add_subdirectory(outside)
 
 add_test(NAME Demo COMMAND assent demo)

@@ -1,5 +1,5 @@
 /**
- * The Assent wire protocol, version 1: Thrift's binary protocol in frames, over TCP.
+ * The Assent wire protocol, version 1: Thrift's binary protocol in frames, over TCP or TLS.
  *
  * Call `hello` first. Any number of calls may then be in flight on the connection, and replies
  * may come in any order, each with the sequence id of its call. Nothing is sent unrequested.
@@ -12,7 +12,7 @@ const i32 PROTOCOL_VERSION = 1
 
 /**
  * Names a transaction for ever. A client mints one from its `Welcome` and a sequence number that
- * it has not used on that connection, counting up from 1.
+ * it has not used on that connection, counting up from the welcome's.
  */
 struct TxId {
   /** The random identity of the coordinator's log. */
@@ -37,7 +37,7 @@ enum ErrorKind {
   OVERLOADED = 4
   /** The request is wrong, and would be wrong again. */
   INVALID = 5
-  /** The credential or protocol version was refused. */
+  /** The credential is wrong or may not do this, or the protocol version was refused. */
   DENIED = 6
   /** The transaction may have committed. Never run it again; ask for its outcome. */
   UNKNOWN_OUTCOME = 7
@@ -52,24 +52,217 @@ exception Failure {
   2: string message
 }
 
-/** The first three fields of every transaction id minted on this connection. Zero from a store. */
+/** Where the transaction ids of this connection start. Zero from a store. */
 struct Welcome {
   1: i64 log
   2: i32 epoch
   3: i64 session
+  /** It says which credential the ids belong to. */
+  4: i64 sequence
 }
 
 service Peer {
   /**
-   * Must be the first call. `credential` is the text of the token file. With `patience_ms`, the
-   * server closes the connection after that much silence, so the client must `ping`. `client` is
-   * zero, or a random number that it keeps when it reconnects. The server then closes its earlier
-   * connection first, so that no request that was delayed there can come after later ones.
+   * Must be the first call, and be answered before the next. `credential` is the text of the token
+   * file, or for a store, its pass. With `patience_ms`, the server closes the connection after that
+   * much silence, so the client must `ping`. `client` is zero, or a random number that it keeps when
+   * it reconnects. The server then closes its earlier connection first, so that no request that was
+   * delayed there can come after later ones.
    */
   Welcome hello(1: i32 version, 2: string credential, 3: i64 patience_ms, 4: i64 client)
       throws (1: Failure failure)
 
   void ping() throws (1: Failure failure)
+}
+
+// ------------------------------------------------------------------------------------------------
+// Looking after a server
+// ------------------------------------------------------------------------------------------------
+
+enum Outcome {
+  /** This coordinator cannot say: the id is not its own, or is too old. */
+  UNKNOWN = 0
+  COMMITTED = 1
+  ABORTED = 2
+  /** Not settled yet. Ask again. */
+  PENDING = 3
+  /** It was decided, and then someone finished a part of it the other way. */
+  HEURISTIC = 4
+}
+
+/**
+ *   OPEN --> VOTING --> DECIDING --> COMMITTING --> (committed)
+ *     |        |  \
+ *     |        |   '--> DELEGATED --> (committed or aborted, as the one writer says)
+ *     '--------'--> (aborted)
+ */
+enum Phase {
+  /** Its owner has not asked to commit. */
+  OPEN = 0
+  VOTING = 1
+  DELEGATED = 2
+  /** The decision to commit is on its way to disk. */
+  DECIDING = 3
+  COMMITTING = 4
+  /** Prepared at a participant for another log, or for this one since its backup was taken. */
+  FOREIGN = 5
+  /** Finished, but the participants listed were made to go the other way. */
+  HEURISTIC = 6
+  /** Only a store says these. It has voted yes, and has not heard the outcome. */
+  IN_DOUBT = 7
+  /** An operator finished it here, and the coordinator has yet to say how it really ended. */
+  FORCED_COMMIT = 8
+  FORCED_ABORT = 9
+}
+
+/** A wait for a lock, with the first few transactions that are in its way. */
+struct Wait {
+  1: TxId tx
+  2: string resource
+  3: string lock
+  4: list<TxId> blockers
+}
+
+struct TxSummary {
+  1: TxId tx
+  2: Phase phase
+  /** Since this run of the server first heard of it. */
+  3: i64 age_ms
+  4: list<string> participants
+  /** The parties that have yet to answer. */
+  5: list<string> waiting_for
+  6: list<Wait> waits
+  /** A W3C traceparent, as everywhere. One that is malformed is ignored. */
+  7: optional string trace
+}
+
+enum Standing {
+  ENLISTED = 0
+  /** To vote, or to commit alone. */
+  ASKED = 1
+  PREPARED = 2
+  FINISHED = 3
+}
+
+struct PartySummary {
+  1: string name
+  2: Standing standing
+  3: bool is_connected
+}
+
+struct TxDetail {
+  1: Outcome outcome
+  2: string cause
+  /** The name of the one that began it. */
+  3: string credential
+  4: optional TxSummary unfinished
+  5: list<PartySummary> parties
+  /** Others' waits for its locks. */
+  6: list<Wait> holding_up
+}
+
+enum ParticipantKind {
+  RESOURCE = 0
+  STORE = 1
+  DATABASE = 2
+  BUILT_IN = 3
+}
+
+struct ParticipantSummary {
+  1: string name
+  2: ParticipantKind kind
+  3: bool is_connected
+  4: string address
+  /** How many transactions are waiting for its answer. */
+  5: i64 awaited_by
+}
+
+struct Deadlock {
+  1: TxId victim
+  2: i64 age_ms
+  3: string cycle
+}
+
+/** Counts times by the first bound that they do not exceed. The last count is of the rest. */
+struct Histogram {
+  1: list<i64> bounds_us
+  2: list<i64> counts
+  3: i64 sum_us
+}
+
+struct Totals {
+  1: i64 committed
+  2: i64 aborted
+  3: i64 deadlocks
+}
+
+/** Totals and times are of this run. */
+struct Status {
+  /** Such as "a coordinator". */
+  1: string server
+  2: string version
+  3: i64 log
+  /** Zero from a store. */
+  4: i32 epoch
+  5: i64 uptime_ms
+  /** It is not shutting down; and if it is a store, it is attached. */
+  6: bool is_ready
+  7: i64 connections
+  8: Totals totals
+  9: i64 unfinished
+  /** Those of them that cannot end until an absent party is back, or an operator steps in. */
+  10: i64 in_doubt
+  /** From a store, the branches that were forced. */
+  11: i64 heuristic
+  12: i64 oldest_ms
+  13: Histogram commit_time
+  14: Histogram sync_time
+  15: list<ParticipantSummary> participants
+  /** Up to 1,000. */
+  16: list<Wait> waits
+  17: list<Deadlock> recent_deadlocks
+}
+
+/** docs/security.md says what each may do. */
+enum CredentialRole {
+  READ_ONLY = 0
+  HOST = 1
+  APPLICATION = 2
+  OPERATOR = 3
+}
+
+struct Credential {
+  1: string name
+  2: CredentialRole role
+  /** Those that it may attach. */
+  3: list<string> resources
+  /** The server chooses it. Zero is the server's own token. */
+  4: i32 number
+}
+
+/** A store answers these too, for its own branches, and needs no coordinator to. */
+service Admin extends Peer {
+  Status status() throws (1: Failure failure)
+
+  /**
+   * Some of the unfinished transactions after this one, in order. `with_work` adds those that the
+   * coordinator knows of only by their locks.
+   */
+  list<TxSummary> transactions(1: TxId after, 2: bool with_work) throws (1: Failure failure)
+
+  TxDetail transaction(1: TxId tx) throws (1: Failure failure)
+
+  /** Ends a stuck transaction as COMMITTED or ABORTED. docs/operations.md says when it may. */
+  void resolve(1: TxId tx, 2: Outcome outcome) throws (1: Failure failure)
+
+  /** Drops the record of a heuristic outcome, or of a forced branch. */
+  void forget(1: TxId tx) throws (1: Failure failure)
+
+  /** The next piece of a backup file, which is empty at its end. Offset zero begins one. */
+  binary backup(1: i64 offset) throws (1: Failure failure)
+
+  /** What a token stands for, or its pass for `store`. */
+  Credential identify(1: string shown, 2: string store) throws (1: Failure failure)
 }
 
 // ------------------------------------------------------------------------------------------------
@@ -101,6 +294,9 @@ struct Work {
   7: bool joined
   /** How long this request may wait for a lock before it fails with TIMEOUT. It may be zero. */
   8: optional i64 lock_timeout_ms
+  /** From a joined service: what `enlist` returned for this resource. */
+  9: optional i64 permit
+  10: optional string trace
 }
 
 struct Value {
@@ -141,7 +337,7 @@ struct Grant {
 }
 
 /** An ordered key-value store. Any failure aborts the transaction's work at the store. */
-service Store extends Peer {
+service Store extends Admin {
   Value get(1: Work work, 2: binary key, 3: bool for_update) throws (1: Failure failure)
 
   Value put(1: Work work, 2: binary key, 3: binary value) throws (1: Failure failure)
@@ -167,7 +363,7 @@ service Store extends Peer {
       throws (1: Failure failure)
 
   /** Drops the transaction's work, unless the store has already voted on it. */
-  oneway void abandon(1: string resource, 2: TxId tx)
+  oneway void abandon(1: string resource, 2: TxId tx, 3: i64 permit)
 }
 
 // ------------------------------------------------------------------------------------------------
@@ -193,17 +389,6 @@ struct Enlistment {
 struct LastLock {
   1: Work work
   2: Lock lock
-}
-
-enum Outcome {
-  /** This coordinator cannot say: the id is not its own, or is too old. */
-  UNKNOWN = 0
-  COMMITTED = 1
-  ABORTED = 2
-  /** Not settled yet. Ask again. */
-  PENDING = 3
-  /** It was decided, and then someone finished a part of it the other way. */
-  HEURISTIC = 4
 }
 
 struct Verdict {
@@ -242,6 +427,11 @@ struct Attachment {
    * them all, and the server finishes those that are prepared.
    */
   12: bool is_deputy
+  /**
+   * Transactions that an operator made it finish, and whose outcomes it has not heard. Each gets a
+   * COMMIT or an ABORT in due course.
+   */
+  13: list<TxId> forced
 }
 
 /** Any command may be repeated. */
@@ -254,7 +444,7 @@ enum Action {
   ABORT = 2
   /** Answer COMMITTED, NO or READ_ONLY. Remember a commit durably until FORGET. */
   COMMIT_ONE_PHASE = 3
-  /** No answer. */
+  /** No answer. It follows COMMIT_ONE_PHASE, and HEURISTIC. */
   FORGET = 4
 }
 
@@ -263,6 +453,8 @@ struct Command {
   2: TxId tx
   /** With PREPARE and COMMIT_ONE_PHASE: answer NO unless this is zero or the branch's number. */
   3: i64 branch
+  /** With COMMIT and ABORT: it is an operator's guess, to be remembered as forced if you can. */
+  4: optional bool is_forced
 }
 
 enum Answer {
@@ -272,6 +464,8 @@ enum Answer {
   COMMITTED = 3
   /** From a deputy that has lost its hold on the branch, and leaves the command to the server. */
   HANDED_OVER = 4
+  /** To COMMIT or ABORT: it was forced the other way. Remember that until FORGET. */
+  HEURISTIC = 5
 }
 
 struct Report {
@@ -322,35 +516,6 @@ struct Activity {
   3: i64 connection
   /** The ticket of a statement that has been running for a while, or zero. */
   4: i64 statement
-}
-
-/**
- *   OPEN --> VOTING --> DECIDING --> COMMITTING --> (committed)
- *     |        |  \
- *     |        |   '--> DELEGATED --> (committed or aborted, as the one writer says)
- *     '--------'--> (aborted)
- */
-enum Phase {
-  /** Services have joined, and the owner has not asked to commit. */
-  OPEN = 0
-  VOTING = 1
-  DELEGATED = 2
-  /** The decision to commit is on its way to disk. */
-  DECIDING = 3
-  COMMITTING = 4
-  /** Prepared at a participant for a log that this coordinator does not have. */
-  FOREIGN = 5
-  /** Finished, but the participants listed were made to go the other way. */
-  HEURISTIC = 6
-}
-
-struct TxSummary {
-  1: TxId tx
-  2: Phase phase
-  /** Since this run of the coordinator first heard of it. */
-  3: i64 age_ms
-  4: list<string> participants
-  5: list<string> waiting_for
 }
 
 // ------------------------------------------------------------------------------------------------
@@ -658,8 +823,23 @@ struct InstancePage {
   2: optional binary resume
 }
 
+/** One shape, in a list that has each before those inside it. */
+struct OutlineEntry {
+  1: string name
+  2: string kind
+  3: i32 depth
+  /** The part of the shape around it that it is in, such as "otherwise". Empty for the body. */
+  4: string part
+}
+
 /** A call with `work` is work at "assent.queues". */
 service Orchestrations extends Conversations {
+  /** For workers, as they start. The outline is only for drawing. */
+  void declare_orchestration(1: string orchestration, 2: list<OutlineEntry> outline)
+      throws (1: Failure failure)
+
+  list<OutlineEntry> outline(1: string orchestration) throws (1: Failure failure)
+
   /** Unless it `declares` it, the orchestration must be one that a worker or caller has declared. */
   Started start_instance(1: Work work, 2: string orchestration, 3: binary id, 4: binary state,
                          5: bool declares) throws (1: Failure failure)
@@ -694,25 +874,29 @@ service Coordinator extends Orchestrations {
    * `abort` on any connection to learn the outcome.
    */
   Verdict commit(1: TxId tx, 2: list<Enlistment> enlistments, 3: i64 timeout_ms = 60000,
-                 4: Isolation isolation, 5: list<LastLock> locks) throws (1: Failure failure)
+                 4: Isolation isolation, 5: list<LastLock> locks, 6: string trace)
+      throws (1: Failure failure)
 
   /**
    * Aborts the transaction unless its commit has begun, and gives its outcome either way. If it
    * is aborted, `resources` are told. If you know all of its `writers`, give them: after a restart,
-   * the answer then waits for no other store to attach.
+   * the answer then waits for no other store to attach. A joined service gives the token's `seal`.
    */
-  Verdict abort(1: TxId tx, 2: list<string> resources, 3: Failure cause, 4: list<string> writers)
-      throws (1: Failure failure)
+  Verdict abort(1: TxId tx, 2: list<string> resources, 3: Failure cause, 4: list<string> writers,
+                5: i64 seal, 6: string trace) throws (1: Failure failure)
 
   /** Changes nothing. With `wait`, a transaction in progress here is waited for. */
   Verdict outcome(1: TxId tx, 2: bool wait) throws (1: Failure failure)
 
   /** Joins another connection's transaction, which cannot commit until the matching `leave`. */
-  void join(1: TxId tx, 2: i64 timeout_ms = 60000, 3: Isolation isolation)
-      throws (1: Failure failure)
+  void join(1: TxId tx, 2: i64 timeout_ms = 60000, 3: Isolation isolation, 4: i64 seal,
+            5: string trace) throws (1: Failure failure)
 
-  /** Announces a resource before a joined service uses it, so that an abort will reach it. */
-  void enlist(1: TxId tx, 2: string resource) throws (1: Failure failure)
+  /**
+   * Announces a resource before a joined service uses it, so that an abort will reach it. Returns the
+   * permit for its work there.
+   */
+  i64 enlist(1: TxId tx, 2: string resource) throws (1: Failure failure)
 
   /** Ends a joined service's part. Set `watching` if it will act on the outcome. */
   void leave(1: TxId tx, 2: list<Enlistment> enlistments, 3: bool watching, 4: list<LastLock> locks)
@@ -744,9 +928,11 @@ service Coordinator extends Orchestrations {
   Rulings report_activity(1: string resource, 2: list<Activity> branches)
       throws (1: Failure failure)
 
-  /** Drops the record of a heuristic outcome, once the damage has been mended. */
-  void forget(1: TxId tx) throws (1: Failure failure)
+  /** `digest` is the SHA-256 of a token that the caller has made up, in lower-case hexadecimal. */
+  void create_credential(1: Credential credential, 2: string digest) throws (1: Failure failure)
 
-  /** Unfinished transactions in order of id, up to 10,000 a call. */
-  list<TxSummary> transactions(1: TxId after) throws (1: Failure failure)
+  /** Also closes its connections. */
+  void revoke_credential(1: string name) throws (1: Failure failure)
+
+  list<Credential> credentials() throws (1: Failure failure)
 }

@@ -36,6 +36,11 @@ std::string duration(Duration duration) {
       absl::FromChrono(std::chrono::round<std::chrono::milliseconds>(duration)));
 }
 
+std::string time_of_day(std::chrono::microseconds since_1970) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixMicros(since_1970.count()),
+                          absl::UTCTimeZone());
+}
+
 Result<Duration> parse_duration(std::string_view text) {
   absl::Duration parsed;
   if (!absl::ParseDuration(absl::AsciiStrToLower(std::string{text}), &parsed) ||

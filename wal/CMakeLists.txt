@@ -1,3 +1,4 @@
 assent_library(wal
-  clock.cpp continuity.cpp disk.cpp journal.cpp log.cpp node.cpp rocks_disk.cpp running.cpp zero_ahead.cpp)
+  backups.cpp clock.cpp continuity.cpp disk.cpp journal.cpp log.cpp node.cpp restore.cpp
+  rocks_disk.cpp running.cpp zero_ahead.cpp)
 target_link_libraries(assent_wal PUBLIC Assent::thrift PRIVATE RocksDB::rocksdb-shared)

@@ -2,52 +2,49 @@
 #include <assent/wal/log.h>
 #include <assent/wal/stored.h>
 
+#include "header.h"
+
 namespace assent::wal {
 namespace {
 
 /// How long changes that no one forces wait for a sync to share.
 constexpr std::chrono::milliseconds lazy_delay{10};
 
-constexpr std::string_view header_key = "header";
-
-struct Header {
-  std::int32_t format = 0;
-  LogId identity{};
-  std::string owner;
-};
-BOOST_DESCRIBE_STRUCT(Header, (), (format, identity, owner))
-
 /// Comes before any other read, since those would assume the format.
 std::unique_ptr<Disk> in_known_format(std::unique_ptr<Disk> disk) {
-  const auto stored = disk->get(header_key);
-  const std::int32_t found = stored ? read_stored<Header>(*stored).format : Log::format;
-  if (found != Log::format) {
+  const auto stored = disk->get(Header::key);
+  const Header header = stored ? read_stored<Header>(*stored) : Header{Log::format};
+  if (header.format != Log::format) {
     raise(
         fail(ErrorKind::invalid,
              "the data directory is in format {}, and this release reads format {}; upgrade Assent",
-             found, Log::format));
+             header.format, Log::format));
   }
+  if (header.is_partial)
+    raise({ErrorKind::invalid,
+           "the data directory's restore did not finish; empty it, and restore again"});
   return disk;
 }
 
 }  // namespace
 
 Log::Log(io::Loop& loop, std::unique_ptr<Disk> disk, const std::string& owner)
-    : disk_{in_known_format(std::move(disk))},
+    : loop_{loop},
+      disk_{in_known_format(std::move(disk))},
       journal_{*disk_},
       next_write_{loop, [this] { start_write(); }},
       lazy_deadline_{loop, [this] {
                        open_is_due_ = true;
                        start_write();
                      }} {
-  read_or_write_header(loop, owner);
+  read_or_write_header(owner);
 }
 
-void Log::read_or_write_header(io::Loop& loop, const std::string& owner) {
-  const auto stored = get(header_key);
+void Log::read_or_write_header(const std::string& owner) {
+  const auto stored = get(Header::key);
   if (!stored) {
-    identity_ = static_cast<LogId>(loop.random() >> 1U | 1U);
-    return put(std::string{header_key}, rpc::encode(Header{format, identity_, owner}));
+    identity_ = new_identity(loop_);
+    return put(std::string{Header::key}, rpc::encode(Header{format, identity_, owner}));
   }
   const auto header = read_stored<Header>(*stored);
   if (header.owner != owner) {
@@ -55,6 +52,7 @@ void Log::read_or_write_header(io::Loop& loop, const std::string& owner) {
                header.owner, owner));
   }
   identity_ = header.identity;
+  restored_at_ = header.restored_at;
 }
 
 std::optional<std::string> Log::get(std::string_view key) const {
@@ -126,7 +124,10 @@ void Log::start_write() {
   journal_.seal(*disk_, open_.changes);
   const Batch& batch = writing_.emplace(std::exchange(open_, {}));
   if (batch.changes.empty()) return finish_write();
-  disk_->write(batch.changes, [this] { finish_write(); });
+  disk_->write(batch.changes, [this, began = loop_.now()] {
+    sync_time_.add(loop_.now() - began);
+    finish_write();
+  });
 }
 
 void Log::finish_write() {

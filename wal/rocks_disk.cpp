@@ -2,6 +2,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <rocksdb/version.h>
 
 #include <assent/errors.h>
 #include <assent/limits.h>
@@ -65,10 +66,10 @@ rocksdb::Options tuned_options(rocksdb::Env& env) {
 
 /// Makes the directory if need be, and keeps every other process out of it.
 std::unique_ptr<File> occupy(const fs::path& directory) {
-  if (fs::create_directories(directory)) {
-    fs::permissions(directory, fs::perms::owner_all);
-    File{directory / "..", O_RDONLY}.sync();
-  }
+  if (fs::create_directories(directory)) File{directory / "..", O_RDONLY}.sync();
+  // One that is shared, or is someone else's, is left as it is. What goes in it is still private.
+  if (std::error_code ignored; fs::is_empty(directory))
+    fs::permissions(directory, fs::perms::owner_all, ignored);
   auto file = std::make_unique<File>(directory, O_RDONLY | O_DIRECTORY);
   if (!file->try_lock()) throw std::runtime_error{"it is in use by another server (--data)"};
   if (fs::exists(directory / "db") && !fs::exists(directory / Watermark::file_name)) {
@@ -77,14 +78,21 @@ std::unique_ptr<File> occupy(const fs::path& directory) {
   return file;
 }
 
+/// `open` is one of RocksDB's functions, whose last parameter has changed with its releases.
+template <class Open>
+std::unique_ptr<rocksdb::DB> opened_by(Open open) {
+  std::conditional_t<ROCKSDB_MAJOR >= 10, std::unique_ptr<rocksdb::DB>, rocksdb::DB*> db{};
+  check(open(&db));
+  return std::unique_ptr<rocksdb::DB>{std::move(db)};
+}
+
 /// Returns the number of the last batch. Opens the database read-only, because an ordinary open
 /// rewrites the log, and damaged files may still be of use to someone.
 std::uint64_t verify(const rocksdb::Options& options, const fs::path& path, std::uint64_t synced) {
   Chain chain;
   if (fs::exists(path / "CURRENT")) {
-    rocksdb::DB* opened = nullptr;
-    check(rocksdb::DB::OpenForReadOnly(options, path, &opened));
-    const std::unique_ptr<rocksdb::DB> db{opened};
+    const auto db =
+        opened_by([&](auto* out) { return rocksdb::DB::OpenForReadOnly(options, path, out); });
     std::string bytes;
     if (const auto status = db->Get({}, Chain::key, &bytes); !status.IsNotFound()) {
       check(status);
@@ -98,6 +106,29 @@ std::uint64_t verify(const rocksdb::Options& options, const fs::path& path, std:
   return chain.last;
 }
 
+/// An iterator sees the database as it was when it was made.
+class RocksCursor final : public Cursor {
+ public:
+  explicit RocksCursor(rocksdb::DB& db) {
+    rocksdb::ReadOptions options;
+    options.fill_cache = false;
+    row_.reset(db.NewIterator(options));
+    row_->SeekToFirst();
+  }
+
+  std::optional<Row> next() override {
+    if (row_->Valid() && row_->key().ToStringView() == Chain::key) row_->Next();
+    check_read(row_->status());
+    if (!row_->Valid()) return std::nullopt;
+    Row row{row_->key().ToString(), row_->value().ToString()};
+    row_->Next();
+    return row;
+  }
+
+ private:
+  std::unique_ptr<rocksdb::Iterator> row_;
+};
+
 class RocksDisk final : public Disk {
  public:
   RocksDisk(io::Loop& loop, const fs::path& directory)
@@ -108,9 +139,9 @@ class RocksDisk final : public Disk {
     // Opening flushes what it recovers, so a batch that was written and never synced is durable
     // before anyone acts on it.
     options.create_if_missing = true;
-    rocksdb::DB* opened = nullptr;
-    check(rocksdb::DB::Open(options, directory / "db", &opened));
-    db_.reset(opened);
+    fs::create_directory(directory / "db");
+    fs::permissions(directory / "db", fs::perms::owner_all);
+    db_ = opened_by([&](auto* out) { return rocksdb::DB::Open(options, directory / "db", out); });
     occupancy_->sync();
     writer_ = loop.start_worker("assent-log");
   }
@@ -147,6 +178,8 @@ class RocksDisk final : public Disk {
     check_read(row->status());
   }
 
+  std::unique_ptr<Cursor> snapshot() const override { return std::make_unique<RocksCursor>(*db_); }
+
  private:
   void write_and_sync(const Changes& changes) {
     const std::uint64_t number = ++last_batch_;
@@ -181,6 +214,10 @@ std::unique_ptr<Disk> open_rocks_disk(io::Loop& loop, const fs::path& directory)
     raise(fail(ErrorKind::invalid, "cannot open the data directory {}: {}",
                text::quoted(directory.string()), error.what()));
   }
+}
+
+bool has_data(const fs::path& directory) {
+  return fs::exists(directory / "db") || fs::exists(directory / Watermark::file_name);
 }
 
 }  // namespace assent::wal

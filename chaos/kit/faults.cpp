@@ -6,7 +6,6 @@
 
 #include <assent/io/real_loop.h>
 #include <assent/kit/faults.h>
-#include <assent/rpc/credential.h>
 #include <assent/rpc/link.h>
 
 namespace assent::kit {
@@ -106,6 +105,7 @@ class Wiretap final : public io::Stream, private io::Stream::Observer {
     observer_->on_closed("the test cut it");
   }
 
+  bool is_distrusted() const override { return real_->is_distrusted(); }
   void on_sent() override { observer_->on_sent(); }
   void on_closed(const std::string& why) override { observer_->on_closed(why); }
 
@@ -118,9 +118,7 @@ class Wiretap final : public io::Stream, private io::Stream::Observer {
 Client tapped_client(std::string_view addresses, const ClientOptions& options,
                      const std::shared_ptr<Mischief>& mischief) {
   const std::shared_ptr<io::Loop> loop = io::start_loop("assent-faults");
-  rpc::Route route = rpc::route_over_network(
-      *loop, "the coordinator", value_or_raise(io::parse_addresses(addresses)),
-      [file = options.token_file] { return rpc::read_credential(file); });
+  rpc::Route route = client::route_to_coordinator(*loop, addresses, options);
   route.dial = [dial = route.dial, mischief](Callback<std::unique_ptr<io::Stream>> done) {
     if (std::chrono::steady_clock::now() < mischief->unreachable_until)
       return done(Failure{ErrorKind::unavailable, "the test cut it off"});

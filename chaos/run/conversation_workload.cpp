@@ -1,6 +1,7 @@
 #include <mutex>
 #include <thread>
 
+#include <assent/admin.h>
 #include <assent/conversations.h>
 #include <assent/sim/correspondence.h>
 
@@ -75,7 +76,7 @@ class ConversationWorkload final : public Workload {
         conversations_.unpark(correspondence::receivers, parked.group);
       while (take_turn(correspondence::receive, {.messages = 100}, false)) {
       }
-      return client_.transactions().empty() &&
+      return Admin{client_}.transactions().empty() &&
              std::ranges::all_of(conversations_.queues(),
                                  [](const QueueSummary& queue) { return queue.messages == 0; });
     } catch (const PersistenceException&) {

@@ -1,6 +1,7 @@
 #include <mutex>
 #include <thread>
 
+#include <assent/admin.h>
 #include <assent/leases.h>
 #include <assent/store.h>
 
@@ -85,7 +86,7 @@ class LeaseWorkload final : public Workload {
 
   bool is_clear() {
     try {
-      return leases_.list().empty() && client_.transactions().empty();
+      return leases_.list().empty() && Admin{client_}.transactions().empty();
     } catch (const PersistenceException&) {
       return false;
     }

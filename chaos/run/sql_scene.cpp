@@ -4,6 +4,7 @@
 #include <sstream>
 #include <thread>
 
+#include <assent/admin.h>
 #include <assent/local/cluster.h>
 #include <assent/local/proxy.h>
 #include <assent/store.h>
@@ -188,7 +189,7 @@ class SqlScene final : public Scene {
 
   std::vector<std::string> leftovers(Client& client) const {
     std::vector<std::string> found;
-    for (const TxSummary& summary : client.transactions())
+    for (const TxSummary& summary : Admin{client}.transactions())
       found.push_back(fmt::format("{} is unfinished", summary.tx));
     for (const Bank& bank : banks_) {
       for (const sql::BranchName& branch : bank.server.connect(bank.name)->prepared())

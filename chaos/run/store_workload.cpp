@@ -2,6 +2,7 @@
 #include <mutex>
 #include <thread>
 
+#include <assent/admin.h>
 #include <assent/store.h>
 
 #include "workload.h"
@@ -178,9 +179,9 @@ void StoreWorkload::read_final_state() {
   if (sum != 0)
     violations_.push_back({check::Promise::agreement, fmt::format("the books are out by {}", sum)});
 
-  for (int wait = 0; wait < 400 && !client_.transactions().empty(); ++wait)
+  for (int wait = 0; wait < 400 && !Admin{client_}.transactions().empty(); ++wait)
     std::this_thread::sleep_for(50ms);
-  for (const TxSummary& summary : client_.transactions())
+  for (const TxSummary& summary : Admin{client_}.transactions())
     history_.leftovers.push_back(fmt::format("{} is unfinished", summary.tx));
   for (check::Attempt& attempt : history_.attempts) attempt.looked_up = client_.outcome(attempt.tx);
 }

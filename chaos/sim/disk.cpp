@@ -5,6 +5,20 @@
 namespace assent::sim {
 namespace {
 
+class CopiedRows final : public wal::Cursor {
+ public:
+  explicit CopiedRows(const Storage& storage) : rows_{storage.rows} {}
+
+  std::optional<Row> next() override {
+    if (rows_.empty()) return std::nullopt;
+    const auto row = rows_.extract(rows_.begin());
+    return Row{row.key(), row.mapped()};
+  }
+
+ private:
+  decltype(Storage::rows) rows_;
+};
+
 class SimulatedDisk final : public wal::Disk {
  public:
   SimulatedDisk(World& world, Machine& machine, Storage& storage)
@@ -39,6 +53,10 @@ class SimulatedDisk final : public wal::Disk {
   void scan(std::string_view start, std::string_view stop, wal::Visitor visit) const override {
     auto row = storage_.rows.lower_bound(start);
     while (row != storage_.rows.end() && row->first < stop && visit(row->first, row->second)) ++row;
+  }
+
+  std::unique_ptr<wal::Cursor> snapshot() const override {
+    return std::make_unique<CopiedRows>(storage_);
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <assent/sim/trial.h>
 

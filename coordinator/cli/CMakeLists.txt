@@ -1,13 +1,14 @@
+pkg_check_modules(Libedit REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus)
+
 add_executable(assent
-  child.cpp data_commands.cpp database_flags.cpp demo.cpp dialog_commands.cpp health.cpp
-  instance.cpp instance_commands.cpp instance_output.cpp
-  interpreter.cpp lease.cpp lease_commands.cpp listings.cpp main.cpp options.cpp output.cpp queue.cpp
-  serve.cpp shell.cpp tx.cpp words.cpp)
-assent_unite(assent)
-target_compile_definitions(assent PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")
+  backup.cpp certs.cpp child.cpp config.cpp credential.cpp data_commands.cpp database_flags.cpp
+  demo.cpp details.cpp dialog_commands.cpp instance.cpp instance_commands.cpp interpreter.cpp
+  lease.cpp lease_commands.cpp listings.cpp main.cpp options.cpp output.cpp participant_flag.cpp
+  program.cpp queue.cpp serve.cpp shell.cpp tx.cpp words.cpp)
 target_link_libraries(assent PRIVATE
-  Assent::local Assent::mariadb Assent::postgres Assent::server
-  Boost::json CLI11::CLI11 PkgConfig::Libedit)
+  assent_console Assent::local Assent::mariadb Assent::postgres Assent::server
+  CLI11::CLI11 OpenSSL::Crypto PkgConfig::Libedit PkgConfig::Toml)
 if(NOT ASSENT_SANITIZE)
   # Under load, glibc's allocator takes a fifth of the server's time.
   pkg_check_modules(Jemalloc REQUIRED IMPORTED_TARGET jemalloc)

@@ -4,12 +4,14 @@
 #include <thread>
 #include <unistd.h>
 
+#include <assent/admin.h>
 #include <assent/local/cluster.h>
 #include <assent/local/signals.h>
+#include <assent/logging.h>
 #include <assent/store.h>
 #include <assent/text.h>
 
-#include "commands.h"
+#include "program.h"
 
 namespace assent::cli {
 namespace {
@@ -89,7 +91,7 @@ class Bank {
     const std::int64_t in_east = sum(tx, east_, "count");
     const std::int64_t in_west = sum(tx, west_, "count");
     tx.commit();
-    for (int tries = 0; tries < 100 && !client_.transactions().empty(); ++tries)
+    for (int tries = 0; tries < 100 && !Admin{client_}.transactions().empty(); ++tries)
       std::this_thread::sleep_for(50ms);
 
     bool passed = true;
@@ -103,7 +105,7 @@ class Bank {
     check("transfers that east applied", in_east, committed());
     check("transfers that west applied", in_west, committed());
     check("transfers that failed for good", failures_, 0);
-    check("transactions left unfinished", std::ssize(client_.transactions()), 0);
+    check("transactions left unfinished", std::ssize(Admin{client_}.transactions()), 0);
     return passed;
   }
 
@@ -182,12 +184,13 @@ bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const local::StopSig
   return true;
 }
 
-}  // namespace
-
 int demo() {
   const auto signals = local::StopSignals::for_a_tool();
   say("1. Starting a coordinator and two stores, each a process of its own");
-  local::Cluster cluster{{"east", "west"}, {}, std::filesystem::read_symlink("/proc/self/exe")};
+  local::Cluster cluster{{"east", "west"},
+                         {},
+                         local::Cluster::Wire::plain,
+                         std::filesystem::read_symlink("/proc/self/exe")};
   for (const std::string member : {local::Cluster::coordinator, "east", "west"}) {
     say("  {:<12} pid {}, on {}", member, cluster.process(member).pid(),
         cluster.port(member).address());
@@ -208,6 +211,16 @@ int demo() {
   const bool passed = bank.audit();
   say("\n{}", passed ? "The books balance." : "The audit FAILED.");
   return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+}  // namespace
+
+void add_demo(Program& program) {
+  program.command(program.root(), "demo",
+                  "Run transfers across two stores, kill everything, and audit", [] {
+                    logging::set_level(logging::Level::error);
+                    return demo();
+                  });
 }
 
 }  // namespace assent::cli

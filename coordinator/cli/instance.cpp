@@ -1,12 +1,22 @@
 #include <algorithm>
 
-#include "commands.h"
-#include "json.h"
 #include "options.h"
 #include "output.h"
+#include "program.h"
 
 namespace assent::cli {
 namespace {
+
+struct InstanceFlags {
+  std::string orchestration;
+  std::optional<std::string> id;
+  /// The filters.
+  bool all = false;
+  std::optional<InstanceStatus> status;
+  std::string at;
+  std::string prefix;
+  std::string reason = "by an operator";
+};
 
 std::vector<ListedInstance> matching(const Orchestrations& flows, const InstanceFlags& flags,
                                      std::optional<InstanceStatus> status) {
@@ -29,7 +39,7 @@ int change_instances(const ToolOptions& options, const InstanceFlags& flags, con
   const bool has_filter = flags.all || flags.status || !flags.at.empty() || !flags.prefix.empty();
   if (flags.id.has_value() == has_filter)
     refuse("give either an instance's id, or some of --all, --status, --at and --prefix");
-  Client client{options.coordinator, options.client};
+  Client client = options.connect();
   const Orchestrations flows{client};
   std::int64_t count = 0;
   bool has_failed = false;
@@ -54,15 +64,13 @@ int change_instances(const ToolOptions& options, const InstanceFlags& flags, con
   return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-}  // namespace
-
 int list_instances(const ToolOptions& options, const InstanceFlags& flags) {
-  Client client{options.coordinator, options.client};
+  Client client = options.connect();
   return print(matching(Orchestrations{client}, flags, flags.status), options.json);
 }
 
 int show_instance(const ToolOptions& options, const InstanceFlags& flags) {
-  Client client{options.coordinator, options.client};
+  Client client = options.connect();
   return print(Answer{Orchestrations{client}.show(flags.orchestration, flags.id.value())},
                options.json);
 }
@@ -80,6 +88,46 @@ int terminate_instances(const ToolOptions& options, const InstanceFlags& flags) 
                           [&](const Orchestrations& flows, const std::string& id) {
                             return flows.terminate(flags.orchestration, id, flags.reason);
                           });
+}
+
+}  // namespace
+
+json::object to_json(const ListedInstance& listed) {
+  json::object object = console::to_json(listed.instance);
+  object["orchestration"] = listed.orchestration;
+  return object;
+}
+
+void add_instance(Program& program) {
+  auto& flags = program.make<InstanceFlags>();
+  CLI::App& group = program.group("instance", "Look after instances of orchestrations");
+  const auto add = [&](const char* name, const char* help, decltype(&list_instances) action) {
+    CLI::App& app = program.tool(group, name, help, [&flags, action](const ToolOptions& options) {
+      return action(options, flags);
+    });
+    app.add_option("orchestration", flags.orchestration)
+        ->type_name("ORCHESTRATION")
+        ->required(action != list_instances);
+    if (action == show_instance) return &app;
+    add_choice(app, "--status", flags.status, "running, suspended, finished or terminated")
+        ->type_name("STATUS");
+    app.add_option("--at", flags.at, "Only those that are in this shape")->type_name("SHAPE");
+    app.add_option("--prefix", flags.prefix, "Only those whose ids start so");
+    return &app;
+  };
+  add("list", "List instances", list_instances);
+  add("show", "Show one's state, position, attempts and recent events", show_instance)
+      ->add_option("id", flags.id)
+      ->type_name("ID")
+      ->required();
+  CLI::App* const resume = add("resume", "Run suspended ones again", resume_instances);
+  CLI::App* const terminate =
+      add("terminate", "End them, and compensate nothing", terminate_instances);
+  for (CLI::App* app : {resume, terminate}) {
+    app->add_option("id", flags.id, "Or else give filters")->type_name("ID");
+    app->add_flag("--all", flags.all, "With no other filter");
+  }
+  terminate->add_option("--reason", flags.reason, "To show with them");
 }
 
 }  // namespace assent::cli

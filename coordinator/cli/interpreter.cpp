@@ -16,10 +16,14 @@ namespace assent::cli {
 namespace {
 
 ScopeOptions parse_begin(std::span<const std::string> arguments) {
-  const Options given{"begin", arguments, {"--timeout", "--lock-timeout"}};
+  const Options given{"begin", arguments, {"--timeout", "--lock-timeout", "--traceparent"}};
   ScopeOptions options;
   options.timeout = given.duration("--timeout").value_or(options.timeout);
   options.lock_timeout = given.duration("--lock-timeout");
+  const std::optional<std::string> traceparent = given.text("--traceparent");
+  options.trace = trace_in(traceparent);
+  if (traceparent && !options.trace)
+    refuse("{} is not a W3C traceparent", text::quoted(*traceparent));
   for (const std::string& word : given.words()) {
     const auto level = parse_enum<Isolation>(word);
     if (!level || std::exchange(options.isolation, level))
@@ -48,8 +52,8 @@ Interpreter::Interpreter(Client& client, const std::vector<sql::Source>& databas
 
 std::span<const Interpreter::Command> Interpreter::commands() {
   static constexpr std::array<Command, 28> table{{
-      {"begin", "[LEVEL] [--timeout 5s] [--lock-timeout 1s]", "start a transaction", 0, 5,
-       &Interpreter::begin},
+      {"begin", "[LEVEL] [--timeout 5s] [--lock-timeout 1s] [--traceparent HEADER]",
+       "start a transaction", 0, 7, &Interpreter::begin},
       {"commit", "", "make the transaction's work permanent", 0, 0, &Interpreter::commit},
       {"abort", "", "undo the transaction's work", 0, 0, &Interpreter::abort},
       {"get", "STORE KEY [--for-update]", "read a value", 2, 3, &Interpreter::get},
@@ -205,9 +209,7 @@ Answer Interpreter::hold(Arguments arguments) {
 
 Answer Interpreter::outcome(Arguments arguments) {
   check_not_failed();
-  const std::optional<TxId> id = TxId::parse(arguments[0]);
-  if (!id) refuse("{} is not a transaction id", text::quoted(arguments[0]));
-  return client_.outcome(*id);
+  return client_.outcome(console::parse_id(arguments[0]));
 }
 
 }  // namespace assent::cli

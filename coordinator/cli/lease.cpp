@@ -1,26 +1,32 @@
 #include <assent/text.h>
 
 #include "child.h"
-#include "commands.h"
 #include "output.h"
+#include "program.h"
 
 namespace assent::cli {
 namespace {
+
+struct LeaseFlags {
+  std::string key;
+  std::optional<std::string> owner;
+  LeaseOptions options;
+  std::vector<std::string> command;
+  std::string reason;
+};
 
 /// As in sysexits.h: try again later.
 constexpr int not_locked = 75;
 constexpr int lost_the_lease = 76;
 
-}  // namespace
-
 int list_leases(const ToolOptions& options) {
-  Client client{options.coordinator, options.client};
+  Client client = options.connect();
   const std::vector<LeaseClaim> claims = Leases{client}.list();
   return print(claims, options.json);
 }
 
 int break_lease(const ToolOptions& options, const LeaseFlags& flags) {
-  Client client{options.coordinator, options.client};
+  Client client = options.connect();
   Leases{client}.break_open(flags.key, flags.reason);
   return print(Answer{}, options.json);
 }
@@ -28,7 +34,7 @@ int break_lease(const ToolOptions& options, const LeaseFlags& flags) {
 int run_under_lease(const ToolOptions& options, const LeaseFlags& flags) {
   if (flags.command.empty())
     raise({ErrorKind::invalid, "there is no command; write: assent lease run KEY -- COMMAND"});
-  Client client{options.coordinator, options.client};
+  Client client = options.connect();
   const Leases leases{client};
   const LockResult locked =
       leases.lock(flags.key, flags.owner.value_or(Leases::new_owner()), flags.options);
@@ -65,6 +71,35 @@ int run_under_lease(const ToolOptions& options, const LeaseFlags& flags) {
     fmt::print(stderr, "assent: the lease is left to expire: {}\n", error.what());
   }
   return *status;
+}
+
+}  // namespace
+
+void add_lease(Program& program) {
+  auto& flags = program.make<LeaseFlags>();
+  CLI::App& group = program.group("lease", "Use lease locks");
+  program.tool(group, "list", "List holders and waiters", list_leases);
+
+  CLI::App& run =
+      program.tool(group, "run", "Run a command while holding a lease, which is renewed",
+                   [&](const ToolOptions& options) {
+                     flags.command = program.users_command();
+                     return run_under_lease(options, flags);
+                   });
+  run.remove_option(run.get_option("--json"));
+  run.add_option("key", flags.key)->type_name("KEY")->required();
+  run.footer("Put the command last, after --");
+  add_duration(run, "--max-duration", flags.options.max_duration,
+               "How long the lease outlives this process");
+  run.add_option("--attempts", flags.options.attempts, "1 is to try once")->type_name("N");
+  add_duration(run, "--delay", flags.options.delay, "Between attempts");
+  run.add_option("--owner", flags.owner, "Who holds it [a new name]")->type_name("NAME");
+
+  CLI::App& force =
+      program.tool(group, "break", "End someone else's lease; the server logs that",
+                   [&](const ToolOptions& options) { return break_lease(options, flags); });
+  force.add_option("key", flags.key)->type_name("KEY")->required();
+  force.add_option("--reason", flags.reason, "For the log");
 }
 
 }  // namespace assent::cli

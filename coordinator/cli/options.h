@@ -10,8 +10,8 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
-#include <boost/describe/enum_from_string.hpp>
 
+#include <assent/console/json.h>
 #include <assent/errors.h>
 #include <assent/text.h>
 
@@ -23,13 +23,7 @@ template <class... Args>
   raise(fail(ErrorKind::invalid, format, std::forward<Args>(args)...));
 }
 
-template <class Enum>
-std::optional<Enum> parse_enum(const std::string& word) {
-  Enum value{};
-  const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(word), {{"-", "_"}});
-  if (!boost::describe::enum_from_string(name.c_str(), value)) return std::nullopt;
-  return value;
-}
+using console::parse_enum;
 
 template <class Integer>
 Integer parse_number(std::string_view what, const std::string& word) {

@@ -4,7 +4,6 @@
 
 #include <assent/text.h>
 
-#include "json.h"
 #include "words.h"
 
 namespace assent::cli {
@@ -121,7 +120,7 @@ std::string as_json(const Result<Answer>& answer) {
   } else if (const auto* batch = std::get_if<Batch>(&*answer)) {
     add_batch(*batch, object);
   } else if (const auto* instance = std::get_if<Instance>(&*answer)) {
-    add_instance(*instance, object);
+    for (const auto& field : console::to_full_json(*instance)) object[field.key()] = field.value();
   } else if (const auto* started = std::get_if<Started>(&*answer)) {
     object["is_new"] = started->is_new;
   } else if (const auto* table = std::get_if<sql::Rows>(&*answer)) {

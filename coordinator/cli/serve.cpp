@@ -1,15 +1,40 @@
 #include <optional>
 #include <sys/resource.h>
 
+#include <assent/console/console.h>
 #include <assent/local/signals.h>
 #include <assent/logging.h>
+#include <assent/server.h>
+#include <assent/store_server.h>
 #include <assent/text.h>
 
-#include "commands.h"
-#include "health.h"
+#include "options.h"
+#include "program.h"
 
 namespace assent::cli {
 namespace {
+
+enum class LogFormat : std::uint8_t { text, json };
+BOOST_DESCRIBE_ENUM(LogFormat, text, json)
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error };
+BOOST_DESCRIBE_ENUM(LogLevel, debug, info, warning, error)
+
+/// What both kinds of server have, beyond their library's options.
+struct DaemonFlags {
+  std::string http;
+  std::optional<LogLevel> log_level;
+  std::optional<LogFormat> log_format;
+};
+
+struct ServeFlags : DaemonFlags {
+  std::filesystem::path data = "assent-data";
+  ServerOptions options{.listen = "127.0.0.1:7460"};
+};
+
+struct StoreFlags : DaemonFlags {
+  StoreServerOptions options;
+};
 
 /// The usual soft limit of 1,024 descriptors is fewer than a server's clients and files.
 void allow_many_connections() {
@@ -19,34 +44,101 @@ void allow_many_connections() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void run_until_signalled(const local::StopSignals& signals, const std::string& what,
-                         const std::string& address, const std::filesystem::path& data) {
-  logging::info("{} is listening on {}, with its data in {}", what, address,
-                text::quoted(data.string()));
-  signals.wait();
-  logging::info("draining");
+/// `start` returns the server.
+template <class Flags, class Start>
+int run_until_signalled(const Flags& flags, const std::string& what,
+                        const std::filesystem::path& data, Start start) {
+  logging::set_level(static_cast<logging::Level>(flags.log_level.value_or(LogLevel::info)));
+  if (flags.log_format == LogFormat::json) logging::use_json();
+  const auto signals = local::StopSignals::for_a_server();
+  allow_many_connections();
+  try {
+    const auto server = start();
+    std::optional<console::Console> console;
+    if (!flags.http.empty())
+      logging::info("the console is at {}",
+                    console.emplace(server.client(), flags.http, flags.options.tls).url());
+    logging::info("{} is listening on {}, with its data in {}", what, server.address(),
+                  text::quoted(data.string()));
+    signals.wait();
+    logging::info("draining");
+    return EXIT_SUCCESS;
+  } catch (const Error& error) {
+    if (flags.log_format != LogFormat::json) throw;
+    logging::write(logging::Level::error, error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+template <class Flags>
+void add_server_flags(CLI::App& app, Flags& flags) {
+  app.add_option("--listen", flags.options.listen, "Where to accept connections; port 0 picks one")
+      ->type_name("HOST:PORT");
+  app.add_option("--http", flags.http, "Where to serve the console, /metrics, /healthz and /readyz")
+      ->type_name("HOST:PORT");
+  add_path(app, "--tls-cert", flags.options.tls.certificate,
+           "Speak TLS on both, as any but loopback must");
+  add_path(app, "--tls-key", flags.options.tls.key, "The certificate's key");
+  app.add_option("--max-open", flags.options.max_open, "The most transactions that may be open")
+      ->type_name("N")
+      ->check(CLI::Range(std::size_t{1}, limits::open_transactions));
+  add_choice(app, "--log-level", flags.log_level, "debug, info, warning or error")
+      ->type_name("LEVEL")
+      ->default_str("info");
+  add_choice(app, "--log-format", flags.log_format, "text or json")
+      ->type_name("FORMAT")
+      ->default_str("text");
+}
+
+void add_serve(Program& program) {
+  auto& flags = program.make<ServeFlags>();
+  ServerOptions& options = flags.options;
+  CLI::App& app =
+      program.command(program.root(), "serve", "Run a coordinator, with a store named main", [&] {
+        return run_until_signalled(flags, "the coordinator", flags.data,
+                                   [&] { return Server{flags.data, options}; });
+      });
+  add_path(app, "--data", flags.data, "The data directory")->type_name("DIR");
+  add_path(app, "--token-file", options.token_file,
+           "Its own token, which is an operator's [~/.config/assent/token]");
+  app.add_option("--store", options.stores, "Host another store on the coordinator's log")
+      ->type_name("NAME")
+      ->default_str("");
+  add_databases(app, options.databases);
+  app.add_option("--replace", options.replaced,
+                 "Let a database take the name of one that is gone for good")
+      ->type_name("NAME")
+      ->default_str("");
+  add_duration(app, "--vote-timeout", options.vote_timeout, "How long a participant has to vote");
+  add_duration(app, "--outcome-retention", options.outcome_retention,
+               "How long outcomes can be asked for");
+  add_server_flags(app, flags);
+}
+
+void add_store(Program& program) {
+  auto& flags = program.make<StoreFlags>();
+  StoreServerOptions& options = flags.options;
+  CLI::App& app = program.command(program.root(), "store", "Run a key-value store", [&] {
+    if (options.name.empty()) refuse("--name is required");
+    if (options.data.empty()) options.data = "assent-store-" + options.name;
+    return run_until_signalled(flags, fmt::format("the store \"{}\"", options.name), options.data,
+                               [&] { return StoreServer{options}; });
+  });
+  app.add_option("--name", options.name, "What transactions call it. Required")->type_name("NAME");
+  add_path(app, "--data", options.data, "The data directory [assent-store-NAME]")->type_name("DIR");
+  app.add_option("--advertise", options.advertise, "Where clients should dial, if not --listen")
+      ->type_name("HOST:PORT");
+  app.add_flag("--replace", options.replaces,
+               "Take the name of a store whose data is gone for good");
+  add_coordinator(app, options.coordinator, options.token_file, options.tls.ca);
+  add_server_flags(app, flags);
 }
 
 }  // namespace
 
-int serve(const ServeOptions& options) {
-  const auto signals = local::StopSignals::for_a_server();
-  allow_many_connections();
-  const Server server{options.data, options.server};
-  std::optional<HealthServer> health;
-  if (!options.http.empty()) health.emplace(value_or_raise(io::parse_address(options.http)));
-  run_until_signalled(signals, "the coordinator", server.address(), options.data);
-  return EXIT_SUCCESS;
-}
-
-int store(StoreServerOptions options) {
-  const auto signals = local::StopSignals::for_a_server();
-  allow_many_connections();
-  if (options.data.empty()) options.data = "assent-store-" + options.name;
-  const StoreServer server{options};
-  run_until_signalled(signals, fmt::format("the store \"{}\"", options.name), server.address(),
-                      options.data);
-  return EXIT_SUCCESS;
+void add_servers(Program& program) {
+  add_serve(program);
+  add_store(program);
 }
 
 }  // namespace assent::cli

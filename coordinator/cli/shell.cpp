@@ -9,9 +9,9 @@
 
 #include <assent/text.h>
 
-#include "commands.h"
 #include "database_flags.h"
 #include "output.h"
+#include "program.h"
 
 namespace assent::cli {
 namespace {
@@ -62,9 +62,7 @@ class Terminal {
 class Shell {
  public:
   Shell(const ToolOptions& options, const std::vector<sql::Source>& databases)
-      : client_{options.coordinator, options.client},
-        interpreter_{client_, databases},
-        json_{options.json} {}
+      : client_{options.connect()}, interpreter_{client_, databases}, json_{options.json} {}
 
   int run_file(const std::filesystem::path& path) {
     std::ifstream file;
@@ -127,13 +125,25 @@ class Shell {
   bool json_;
 };
 
+struct ShellFlags {
+  /// With none, it reads standard input.
+  std::filesystem::path script;
+  std::vector<sql::Source> databases;
+};
+
 }  // namespace
 
-int shell(const ToolOptions& options, const std::filesystem::path& script,
-          const std::vector<sql::Source>& databases) {
-  std::ios::sync_with_stdio(false);
-  Shell shell{options, databases};
-  return script.empty() ? shell.run_standard_input() : shell.run_file(script);
+void add_shell(Program& program) {
+  auto& flags = program.make<ShellFlags>();
+  CLI::App& app = program.tool(
+      program.root(), "shell", "Run commands from a file, or from standard input",
+      [&](const ToolOptions& options) {
+        std::ios::sync_with_stdio(false);
+        Shell shell{options, flags.databases};
+        return flags.script.empty() ? shell.run_standard_input() : shell.run_file(flags.script);
+      });
+  add_path(app, "file", flags.script, "Stops at its first failure; - is standard input");
+  add_databases(app, flags.databases);
 }
 
 }  // namespace assent::cli

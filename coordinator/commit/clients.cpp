@@ -8,10 +8,6 @@
 namespace assent::commit {
 namespace {
 
-constexpr std::size_t most_listed = 10'000;
-/// Keeps a page of the list within a frame.
-constexpr std::size_t most_names_listed = 50'000;
-
 /// Why a service is too late to take part.
 Failure too_late(const rpc::Verdict& verdict) {
   if (verdict.outcome == Outcome::aborted) return verdict.cause.value_or(Failure{});
@@ -22,11 +18,11 @@ Failure too_late(const rpc::Verdict& verdict) {
 
 }  // namespace
 
-void Coordinator::open_session(SessionId session, Callback<rpc::Welcome> done) {
+void Coordinator::open_session(SessionId session, std::int32_t credential,
+                               Callback<rpc::Welcome> done) {
   // The force covers the new epoch too, so that no id can ever be minted twice.
-  log_.force([welcome = ledger_.open_session(session), done = std::move(done)]() mutable {
-    done(welcome);
-  });
+  log_.force([welcome = ledger_.open_session(session, credential),
+              done = std::move(done)]() mutable { done(welcome); });
 }
 
 void Coordinator::close_session(SessionId session) {
@@ -75,6 +71,8 @@ void Coordinator::handle(SessionId from, const rpc::Commit& call, Callback<rpc::
     tx->callers.push_back(std::move(done));
   } else {
     tx->owner = std::move(done);
+    tx->requested = now;
+    if (call.trace) tx->trace = trace_in(call.trace);
     shared_.erase(tx->id);
     tx->deadline = now + call.timeout;
     tx->timer.at(std::min(tx->deadline, now + settings_.vote_timeout));
@@ -108,7 +106,7 @@ void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::V
     abort(*tx, std::move(cause));
   } else if (ledger_.has_owner(call.tx) && ledger_.find(call.tx) == Ledger::Entry::blank) {
     // A request to commit or join may yet arrive, and will now be refused.
-    note_outcome(call.tx, {Outcome::aborted, std::move(cause)});
+    note_outcome(call.tx, {Outcome::aborted, std::move(cause)}, trace_in(call.trace));
   }
 
   const rpc::Verdict verdict = verdict_of(call.tx, call.writers);
@@ -135,6 +133,7 @@ void Coordinator::handle(SessionId from, const rpc::Join& call, Callback<> done)
     if (const Result<> room = check_room(); !room) return done(room);
     tx = &add(call.tx, loop_.now());
     tx->isolation = call.isolation;
+    tx->trace = trace_in(call.trace);
     tx->timer.after(call.timeout);
     shared_.insert(tx->id);
   }
@@ -169,53 +168,14 @@ void Coordinator::handle(SessionId from, const rpc::Leave& call, Callback<> done
   answer_visitor(tx, effects, std::move(done));
 }
 
-void Coordinator::handle(SessionId /*from*/, const rpc::ListTransactions& call,
-                         Callback<std::vector<TxSummary>> done) {
-  std::vector<TxId> ids = ids_in_progress();
-  for (const auto& [id, foreign] : foreign_) ids.push_back(id);
-  for (const auto& [id, resources] : heuristics_.all()) {
-    if (find(id) == nullptr) ids.push_back(id);
-  }
-  std::erase_if(ids, [&](const TxId& id) { return call.after && id <= *call.after; });
-  const std::size_t count = std::min(ids.size(), most_listed);
-  std::ranges::partial_sort(ids, ids.begin() + static_cast<std::ptrdiff_t>(count));
-
-  std::vector<TxSummary> page;
-  for (std::size_t names = 0; page.size() < count && names < most_names_listed;) {
-    names += page.emplace_back(summarize(ids[page.size()])).participants.size();
-  }
-  done(std::move(page));
+Result<> Coordinator::check_has_joined(const TxId& id, SessionId visitor) {
+  const Result<Transaction*> found = find_visited(id, visitor);
+  return found ? Result<>{} : found.failure();
 }
 
-void Coordinator::handle(SessionId /*from*/, const rpc::Forget& call, Callback<> done) {
-  if (!heuristics_.forget(call.tx))
-    return done(
-        fail(ErrorKind::invalid, "transaction {} has no heuristic outcome to forget", call.tx));
-  log_.force([done = std::move(done)]() mutable { done({}); });
-}
-
-TxSummary Coordinator::summarize(const TxId& id) {
-  const auto age = [&](Instant since) {
-    return std::chrono::floor<rpc::milliseconds>(loop_.now() - since);
-  };
-  if (const auto damage = heuristics_.all().find(id); damage != heuristics_.all().end())
-    return {id, Phase::heuristic, age(damage->second.noticed), damage->second.resources};
-  const Transaction* const tx = find(id);
-  if (tx == nullptr) {
-    const Foreign& foreign = foreign_.at(id);
-    return {id,
-            Phase::foreign,
-            age(foreign.reported),
-            {foreign.participants.begin(), foreign.participants.end()}};
-  }
-  TxSummary summary{id, tx->protocol.phase(), age(tx->arrived)};
-  for (const Protocol::Party& party : tx->protocol.parties()) {
-    summary.participants.push_back(party.who->name);
-    if (tx->protocol.is_awaited(party)) summary.waiting_for.push_back(party.who->name);
-  }
-  std::ranges::sort(summary.participants);
-  std::ranges::sort(summary.waiting_for);
-  return summary;
+std::int32_t Coordinator::host_of(const std::string& resource) {
+  const Result<Directory::Entry*> entry = directory_.find(resource);
+  return entry ? (*entry)->stored.credential : 0;
 }
 
 Result<> Coordinator::check_room() const {

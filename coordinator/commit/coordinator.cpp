@@ -18,8 +18,9 @@ struct Decision {
   std::vector<std::string> participants;
   /// One for each participant that is a database, in order.
   std::vector<BranchId> receipts;
+  std::optional<std::string> trace;
 };
-BOOST_DESCRIBE_STRUCT(Decision, (), (tx, participants, receipts))
+BOOST_DESCRIBE_STRUCT(Decision, (), (tx, participants, receipts, trace))
 
 /// Such as `"east", "west"`.
 std::string awaited_names(const Protocol& protocol) {
@@ -53,6 +54,7 @@ void Coordinator::recover() {
     const auto decision = wal::read_stored<Decision>(record.body);
     Transaction& tx = take_up(decision.tx);
     tx.decision = record.id;
+    tx.trace = trace_in(decision.trace);
     Effects effects;
     auto receipt = decision.receipts.begin();
     for (const std::string& name : decision.participants) {
@@ -115,10 +117,12 @@ void Coordinator::carry_out(Transaction& tx, const Effects& effects) {
     directory_.send(*message.to, {message.action, tx.id, message.branch});
   }
   if (effects.force_decision) force_decision(tx);
-  if (effects.settled) note_outcome(tx.id, tx.protocol.verdict());
+  if (effects.settled) note_outcome(tx.id, tx.protocol.verdict(), tx.trace);
 
-  if (tx.owner && tx.protocol.may_answer(Protocol::Caller::owner))
+  if (tx.owner && tx.protocol.may_answer(Protocol::Caller::owner)) {
+    if (tx.protocol.verdict().outcome == Outcome::committed) tally_.on_answer(tx.requested);
     std::exchange(tx.owner, nullptr)(verdict_of(tx));
+  }
   if (!tx.callers.empty() && tx.protocol.may_answer(Protocol::Caller::other)) {
     const rpc::Verdict verdict = verdict_of(tx);
     for (auto& caller : tx.callers) caller(verdict);
@@ -133,10 +137,10 @@ void Coordinator::carry_out(Transaction& tx, const Effects& effects) {
 }
 
 void Coordinator::force_decision(Transaction& tx) {
-  Decision decision{tx.id};
+  Decision decision{.tx = tx.id, .trace = traceparent_of(tx.trace)};
   decision.participants.reserve(tx.protocol.parties().size());
   for (const Protocol::Party& party : tx.protocol.parties()) {
-    if (party.standing != Protocol::Standing::prepared) continue;
+    if (party.standing != Standing::prepared) continue;
     decision.participants.push_back(party.who->name);
     if (party.who->is_keeper || party.who->keeper != nullptr)
       decision.receipts.push_back(party.branch);
@@ -149,9 +153,16 @@ void Coordinator::force_decision(Transaction& tx) {
   });
 }
 
-void Coordinator::note_outcome(const TxId& id, const rpc::Verdict& verdict) {
+void Coordinator::note_outcome(const TxId& id, const rpc::Verdict& verdict,
+                               const std::optional<Trace>& trace) {
   ledger_.record(id, verdict.outcome);
   if (verdict.cause) aborts_.add(id, *verdict.cause);
+  tally_.on_outcome(id, verdict, trace);
+}
+
+void Coordinator::note_heuristic(const TxId& id, Outcome decided, const std::string& resource) {
+  const Transaction* const tx = find(id);
+  heuristics_.note(id, decided, resource, tx == nullptr ? std::nullopt : tx->trace);
 }
 
 void Coordinator::abort(Transaction& tx, Failure cause) {
@@ -205,7 +216,8 @@ rpc::Verdict Coordinator::verdict_of(const TxId& id,
       return verdict(Outcome::aborted, ErrorKind::aborted, "it has been aborted");
     case Ledger::Entry::forgotten:
       return verdict(Outcome::unknown, ErrorKind::unknown_outcome,
-                     "its id is not from this coordinator's log, or its outcome has expired");
+                     "its id is not from this coordinator's log, or is newer than the backup that "
+                     "the log was restored from, or its outcome has expired");
     case Ledger::Entry::blank:
       break;
   }
@@ -224,6 +236,26 @@ rpc::Verdict Coordinator::verdict_of(const TxId& id,
     return verdict(Outcome::pending, ErrorKind::unavailable, "the coordinator has restarted");
   return verdict(Outcome::aborted, ErrorKind::unavailable,
                  "its owner's connection to the coordinator closed");
+}
+
+/// How a prepared branch must end: pending while that is open, and unknown if another log, or a
+/// later run of this one, may have decided to commit.
+///
+/// A transaction with a prepared branch was never delegated, and its decision stays in the log
+/// until that branch has committed. So whatever the ledger has lost or forgotten, abort can be
+/// presumed.
+Outcome Coordinator::ruling_on(const TxId& id) {
+  if (const Transaction* const tx = find(id)) {
+    const bool is_inquiry = tx->protocol.phase() == Phase::delegated;
+    return is_inquiry ? Outcome::aborted : tx->protocol.verdict().outcome;
+  }
+  if (const std::optional<Outcome> given = resolutions_.find(id)) return *given;
+  const Ledger::Entry entry = ledger_.find(id);
+  if (entry == Ledger::Entry::committed) return Outcome::committed;
+  if (entry == Ledger::Entry::aborted) return Outcome::aborted;
+  if (!ledger_.is_ours(id)) return Outcome::unknown;
+  return entry == Ledger::Entry::blank && ledger_.has_owner(id) ? Outcome::pending
+                                                                : Outcome::aborted;
 }
 
 /// The databases in which a transaction of an earlier run may have committed alone, unknown to the

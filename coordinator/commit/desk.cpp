@@ -17,21 +17,6 @@ void Desk::set_identity(std::int64_t identity, Task when_durable) {
   coordinator_.log_.force(std::move(when_durable));
 }
 
-/// A transaction with a prepared branch was never delegated, and its decision stays in the log
-/// until that branch has committed. So whatever the ledger has lost or forgotten, abort can be
-/// presumed.
-Outcome Desk::outcome_of(const TxId& tx) {
-  if (!coordinator_.ledger_.is_ours(tx)) return Outcome::unknown;
-  if (const auto* const open = coordinator_.find(tx)) {
-    const bool is_inquiry = open->protocol.phase() == Phase::delegated;
-    return is_inquiry ? Outcome::aborted : open->protocol.verdict().outcome;
-  }
-  const Ledger::Entry entry = coordinator_.ledger_.find(tx);
-  if (entry == Ledger::Entry::committed) return Outcome::committed;
-  const bool may_yet_commit = entry == Ledger::Entry::blank && coordinator_.ledger_.has_owner(tx);
-  return may_yet_commit ? Outcome::pending : Outcome::aborted;
-}
-
 void Desk::give_up_on(const TxId& tx) {
   if (coordinator_.find(tx) != nullptr || outcome_of(tx) != Outcome::pending) return;
   coordinator_.note_outcome(
@@ -61,7 +46,9 @@ void Desk::on_finished(const TxId& tx, BranchId receipt, Outcome outcome) {
   const Outcome decided = outcome_of(tx);
   // Once a commit has been acknowledged, the evidence of it may have been erased.
   if (decided == Outcome::committed && !is_awaited(tx, receipt)) return;
-  if (outcome != decided) coordinator_.heuristics_.note(tx, decided, name());
+  // So it may for one that went on after the backup that this log was restored from.
+  const bool is_evident = decided == Outcome::aborted || coordinator_.ledger_.is_ours(tx);
+  if (outcome != decided && is_evident) coordinator_.note_heuristic(tx, decided, name());
   if (decided == Outcome::committed)
     coordinator_.on_report(entry_,
                            {.tx = tx, .answer = rpc::Answer::committed, .receipt = receipt});
@@ -85,7 +72,7 @@ bool Desk::on_mark(const TxId& tx, BranchId receipt) {
     return false;
   }
   if (outcome_of(tx) == Outcome::pending) return false;
-  coordinator_.heuristics_.note(tx, Outcome::aborted, name());
+  coordinator_.note_heuristic(tx, Outcome::aborted, name());
   return true;
 }
 

@@ -99,6 +99,11 @@ std::vector<Directory::Entry*> Directory::all() {
   return entries;
 }
 
+bool Directory::is_connected(const Participant& who) {
+  const Keeper* const keeper = static_cast<const Entry&>(who).executor;
+  return keeper != nullptr ? keeper->is_connected() : who.presence == Presence::attached;
+}
+
 const Directory::Entry* Directory::unsettled_in(
     Epoch epoch, const std::optional<std::vector<std::string>>& writers) const {
   for (const auto& [name, entry] : entries_) {
@@ -182,12 +187,12 @@ Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& a
   return fail(
       ErrorKind::invalid,
       "\"{}\" had other data than this when it last attached; start it on that data (--data), "
-      "or if that is gone for good, say so (--replace)",
+      "or if that is gone for good and this is a new start or a backup, say so (--replace)",
       entry.name);
 }
 
-Directory::Entry& Directory::attach(SessionId session, const rpc::Attachment& attachment,
-                                    Epoch epoch, Task done) {
+Directory::Entry& Directory::attach(SessionId session, std::int32_t credential,
+                                    const rpc::Attachment& attachment, Epoch epoch, Task done) {
   Entry& entry = add(attachment.resource);
   if (entry.session) detach(entry, "it attached again");
   entry.presence = Presence::attached;
@@ -195,8 +200,13 @@ Directory::Entry& Directory::attach(SessionId session, const rpc::Attachment& at
   entry.session = session;
   entry.instance = attachment.instance;
   entry.address = attachment.address;
-  entry.adopt({attachment.identity, attachment.one_phase ? std::optional{epoch} : std::nullopt,
-               attachment.levels, attachment.hides_gap, attachment.commits_last});
+  entry.adopt({.identity = attachment.identity,
+               .unsettled = attachment.one_phase ? std::optional{epoch} : std::nullopt,
+               .levels = attachment.levels,
+               .hides_gap = attachment.hides_gap,
+               .commits_last = attachment.commits_last,
+               .is_store = attachment.address.has_value(),
+               .credential = credential});
   store(entry);
   logging::debug("\"{}\" attached", entry.name);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <assent/commit/heuristics.h>
 #include <assent/logging.h>
@@ -30,13 +31,16 @@ Heuristics::Heuristics(io::Loop& loop, wal::Log& log) : loop_{loop}, log_{log} {
   });
 }
 
-void Heuristics::note(const TxId& tx, Outcome decided, const std::string& resource) {
-  Damage& damage = all_.try_emplace(tx, Damage{decided, {}, loop_.now()}).first->second;
+void Heuristics::note(const TxId& tx, Outcome decided, const std::string& resource,
+                      const std::optional<Trace>& trace) {
+  Damage& damage =
+      all_.try_emplace(tx, Damage{decided, {}, traceparent_of(trace), loop_.now()}).first->second;
   if (std::ranges::count(damage.resources, resource) > 0) return;
   damage.resources.push_back(resource);
   log_.put('x' + to_string(tx), rpc::encode(damage));
   log_.write_eventually();
-  logging::write(logging::Level::error, "heuristic outcome: " + describe(tx, damage).message);
+  logging::write(logging::Level::error, "heuristic outcome: " + describe(tx, damage).message,
+                 {tx, trace});
 }
 
 bool Heuristics::forget(const TxId& tx) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <assent/commit/ledger.h>
+#include <assent/rpc/access.h>
 #include <assent/wal/stored.h>
 
 // Under "o", each session has a row, and its pages follow the row in order.
@@ -15,14 +16,6 @@ constexpr std::size_t most_cached_pages = 8192;
 constexpr int expiry_budget = 500;
 constexpr int expiries_per_retention = 100;
 constexpr std::string_view run_key = "epoch";
-
-/// Age is counted in service time, the total time that this log's coordinators have run, so no
-/// change to the time of day can expire an outcome early.
-struct Run {
-  Epoch epoch{};
-  milliseconds service_time{};
-};
-BOOST_DESCRIBE_STRUCT(Run, (), (epoch, service_time))
 
 struct SessionRow {
   milliseconds opened{};
@@ -66,17 +59,26 @@ Ledger::Ledger(io::Loop& loop, wal::Log& log, Duration retention)
   const Run last = stored ? wal::read_stored<Run>(*stored) : Run{};
   epoch_ = Epoch{static_cast<std::int32_t>(last.epoch) + 1};
   earlier_service_ = last.service_time;
+  eras_ = last.eras;
+  if (eras_.empty() || eras_.front().log != log.identity())
+    eras_.insert(eras_.begin(), {log.identity(), epoch_});
   log_.before_each_write([this] { write_pages(); });
   expire();
 }
 
-rpc::Welcome Ledger::open_session(SessionId session) {
-  open_sessions_.insert(session);
+rpc::Welcome Ledger::open_session(SessionId session, std::int32_t credential) {
+  open_sessions_[session] = credential;
   last_session_ = std::max(last_session_, session);
   // Someone may have asked about its ids before it said hello.
   if (session < last_session_) drop_cache();
   log_.put(session_key(epoch_, session), rpc::encode(SessionRow{service_time()}));
-  return {log_.identity(), epoch_, session};
+  return {log_.identity(), epoch_, session, credential * rpc::sequences_per_credential};
+}
+
+bool Ledger::is_known(const TxId& tx) const {
+  const auto era =
+      std::ranges::find_if(eras_, [&](const Era& each) { return each.first <= tx.epoch; });
+  return era != eras_.end() && era->log == tx.log && tx.epoch <= epoch_;
 }
 
 bool Ledger::has_owner(const TxId& tx) const {
@@ -87,7 +89,8 @@ Ledger::Entry Ledger::find(const TxId& tx) {
   if (!was_minted(tx)) return Entry::forgotten;
   const unsigned byte =
       page_of(tx).bits.at(static_cast<std::size_t>(tx.sequence % page_entries / 4));
-  return static_cast<Entry>(byte >> shift_of(tx) & 3U);
+  const auto entry = static_cast<Entry>(byte >> shift_of(tx) & 3U);
+  return entry == Entry::blank && tx.log != log_.identity() ? Entry::forgotten : entry;
 }
 
 void Ledger::record(const TxId& tx, Outcome outcome) {
@@ -103,7 +106,7 @@ void Ledger::record(const TxId& tx, Outcome outcome) {
 
 /// False for an id that cannot have been minted yet, and so must not be given a page.
 bool Ledger::was_minted(const TxId& tx) const {
-  return is_ours(tx) && tx.epoch > Epoch{0} && tx.session > SessionId{0} && tx.sequence >= 0 &&
+  return is_known(tx) && tx.session > SessionId{0} && tx.sequence >= 0 &&
          (tx.epoch < epoch_ || tx.session <= last_session_);
 }
 
@@ -156,7 +159,7 @@ milliseconds Ledger::service_time() const {
 /// pass ends at the first young one.
 void Ledger::expire() {
   drop_cache();
-  log_.put(std::string{run_key}, rpc::encode(Run{epoch_, service_time()}));
+  log_.put(std::string{run_key}, rpc::encode(Run{epoch_, service_time(), eras_}));
 
   for (int budget = expiry_budget; budget > 0; --budget) {
     std::optional<Row> next;

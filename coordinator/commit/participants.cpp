@@ -4,6 +4,7 @@
 
 #include <assent/commit/coordinator.h>
 #include <assent/logging.h>
+#include <assent/rpc/access.h>
 
 namespace assent::commit {
 
@@ -17,13 +18,17 @@ void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> don
   if (!allowed) return done(allowed);
 
   // The entry and the one-phase commits that it settles reach the log in one batch.
-  Directory::Entry& entry = directory_.attach(from, attachment, ledger_.epoch(),
-                                              [done = std::move(done)]() mutable { done({}); });
+  Directory::Entry& entry =
+      directory_.attach(from, ledger_.credential_of(from), attachment, ledger_.epoch(),
+                        [done = std::move(done)]() mutable { done({}); });
   deadlocks_.forget(entry.name);
   for (const TxId& id : attachment.committed) on_one_phase_commit(entry, id);
 
   clear_foreign(entry.name);
   for (const TxId& id : attachment.prepared) resolve_in_doubt(entry, id);
+  for (const TxId& id : attachment.forced) {
+    if (ruling_on(id) != Outcome::unknown) resolve_in_doubt(entry, id);
+  }
 
   tell_all(&Protocol::on_attached, entry);
 }
@@ -57,7 +62,7 @@ bool Coordinator::is_past_waiting(const TxId& id) {
   if (tx == nullptr) return aborts_.find(id) != nullptr;
   return tx->protocol.phase() != Phase::open &&
          std::ranges::none_of(tx->protocol.parties(), [](const Protocol::Party& party) {
-           return party.who->keeper != nullptr && party.standing == Protocol::Standing::asked;
+           return party.who->keeper != nullptr && party.standing == Standing::asked;
          });
 }
 
@@ -96,6 +101,7 @@ void Coordinator::tell_all(void (Protocol::*event)(const Participant&, Effects&)
 }
 
 void Coordinator::on_report(Directory::Entry& from, const rpc::Report& report) {
+  if (report.answer == Answer::heuristic) return on_disagreement(from, report.tx);
   Transaction* const tx = find(report.tx);
   if (tx == nullptr) {
     if (report.answer == Answer::yes) resolve_in_doubt(from, report.tx);
@@ -115,9 +121,10 @@ void Coordinator::on_report(Directory::Entry& from, const rpc::Report& report) {
 
 /// One that a resource lists as it attaches.
 void Coordinator::on_one_phase_commit(Directory::Entry& from, const TxId& id) {
-  if (!ledger_.is_ours(id)) return;
+  if (!ledger_.is_known(id)) return;
   if (find(id) != nullptr) return on_report(from, {id, Answer::committed});
-  ledger_.record(id, Outcome::committed);
+  // This run keeps a transaction that it has delegated until it knows the outcome.
+  if (id.epoch < ledger_.epoch()) ledger_.record(id, Outcome::committed);
   let_forget(from, id);
 }
 
@@ -128,30 +135,52 @@ void Coordinator::let_forget(Directory::Entry& resource, const TxId& id) {
 
 /// Tells a resource what to do with a branch that it has prepared.
 void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
-  if (!ledger_.is_ours(id)) {
-    // Another log, or a later run of this one, may have decided to commit.
-    note_foreign(from.name, id, loop_.now());
-    return logging::warn(
-        "\"{}\" has transaction {} prepared for another log, and will keep its "
-        "locks until it attaches to that log's coordinator",
-        from.name, id);
-  }
   const Failure cause =
       fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", from.name);
+  // Only its owner could present this vote, and must find that it is too late. No one else's word
+  // aborts a transaction that they have no part in.
+  const bool is_owners =
+      from.session && ledger_.credential_of(*from.session) == rpc::credential_number_of(id);
+
   if (Transaction* const tx = find(id)) {
-    if (tx->protocol.phase() != Phase::open) {
-      // The protocol will speak to its own parties, in due course.
-      if (std::ranges::count(tx->protocol.parties(), &from, &Protocol::Party::who) > 0) return;
-      return directory_.send(from, {Action::abort, id});
-    }
-    abort(*tx, cause);
+    const bool is_party =
+        std::ranges::count(tx->protocol.parties(), &from, &Protocol::Party::who) > 0;
+    if (tx->protocol.phase() == Phase::open && (is_party || is_owners)) abort(*tx, cause);
+    // The protocol will speak to its own parties in due course, unless it has been told not to.
+    if (!is_party) return tell_outcome(from, id, Outcome::aborted);
+    if (resolutions_.find(id)) tell_outcome(from, id, Outcome::committed);
+    return;
   }
 
-  const Ledger::Entry entry = ledger_.find(id);
-  // Its owner may be about to present this vote, and must find that it is too late.
-  if (entry == Ledger::Entry::blank && ledger_.has_owner(id))
-    note_outcome(id, {Outcome::aborted, cause});
-  directory_.send(from, {entry == Ledger::Entry::committed ? Action::commit : Action::abort, id});
+  const Outcome ruling = ruling_on(id);
+  if (ruling == Outcome::unknown) {
+    note_foreign(from.name, id, loop_.now());
+    return logging::write(
+        logging::Level::warning,
+        fmt::format(
+            "\"{}\" has transaction {} prepared, which this log cannot decide; it keeps its "
+            "locks until it attaches to the right coordinator, or you run: assent tx resolve",
+            from.name, id),
+        {id});
+  }
+  if (ruling == Outcome::pending && is_owners) note_outcome(id, {Outcome::aborted, cause});
+  tell_outcome(from, id, ruling == Outcome::committed ? ruling : Outcome::aborted);
+}
+
+void Coordinator::tell_outcome(Directory::Entry& resource, const TxId& id, Outcome outcome) {
+  rpc::Command command{outcome == Outcome::committed ? Action::commit : Action::abort, id};
+  const bool is_guess = !ledger_.is_ours(id) && ledger_.find(id) == Ledger::Entry::forgotten;
+  if (is_guess) command.is_forced = true;
+  directory_.send(resource, command);
+}
+
+/// The resource was told the outcome, and an operator had forced it the other way.
+void Coordinator::on_disagreement(Directory::Entry& from, const TxId& id) {
+  const Outcome decided = ruling_on(id);
+  if (decided == Outcome::unknown || decided == Outcome::pending || from.keeper != nullptr) return;
+  note_heuristic(id, decided, from.name);
+  if (decided == Outcome::committed) on_report(from, {id, Answer::committed});
+  let_forget(from, id);
 }
 
 void Coordinator::clear_foreign(const std::string& resource) {

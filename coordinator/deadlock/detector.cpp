@@ -107,6 +107,15 @@ rpc::Rulings Detector::on_report(const std::string& resource, std::vector<LockWa
   return {std::move(rulings), true};
 }
 
+void Detector::for_each_wait(
+    Instant now,
+    absl::FunctionRef<void(const std::string&, const LockWait&, Instant)> visit) const {
+  for (const auto& [resource, report] : reports_) {
+    if (now - report.received > report_lifetime) continue;
+    for (const LockWait& wait : report.waits) visit(resource, wait, report.began.at(wait.ticket));
+  }
+}
+
 std::vector<Edge> Detector::all_edges() const {
   std::vector<Edge> edges;
   for (const auto& [name, report] : reports_) {
@@ -126,6 +135,8 @@ void Detector::replace(Report& report, std::vector<LockWait> waits, Instant now)
               .arrived = ++moment_,
               .received = now};
   for (const LockWait& wait : next.waits) {
+    const auto known = report.began.find(wait.ticket);
+    next.began[wait.ticket] = known == report.began.end() ? now : known->second;
     for (const Blocker& blocker : wait.blockers) {
       const std::pair tickets{wait.ticket, blocker.ticket};
       const auto earlier = report.first_reported.find(tickets);

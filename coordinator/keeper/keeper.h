@@ -39,6 +39,7 @@ class Keeper final : private commit::Keeper {
   };
 
   void execute(const rpc::Command& command) override;
+  bool is_connected() const override { return database_.has_value(); }
   void next();
   template <class Work, class Done>
   void visit(Work work, Done done);

@@ -5,8 +5,9 @@
 namespace assent::local {
 
 Cluster::Cluster(const std::vector<std::string>& stores, std::vector<std::string> coordinator_flags,
-                 std::filesystem::path program)
-    : program_{std::move(program)}, coordinator_flags_{std::move(coordinator_flags)} {
+                 Wire wire, std::filesystem::path program)
+    : wire_{wire}, program_{std::move(program)}, coordinator_flags_{std::move(coordinator_flags)} {
+  if (wire_ == Wire::tls) Process{{program_, "certs", "--dir", scratch_.path()}}.wait();
   start(coordinator);
   for (const std::string& store : stores) {
     start(store);
@@ -28,8 +29,11 @@ void Cluster::start(const std::string& member, const Launch& launch) {
     add({program_, "store", "--name", member, "--coordinator",
          launch.coordinator.empty() ? address() : launch.coordinator});
     if (!launch.advertise.empty()) add({"--advertise", launch.advertise});
+    if (wire_ == Wire::tls) add({"--tls-ca", client_options().tls_ca});
   }
   add({"--data", data(member), "--listen", entry.port.address(), "--token-file", token_file()});
+  if (wire_ == Wire::tls)
+    add({"--tls-cert", scratch_ / "server.pem", "--tls-key", scratch_ / "server.key"});
 
   entry.process.emplace(command, log_file(member));
   await(member, [&] { return entry.port.is_listening(); });
@@ -58,7 +62,12 @@ int Cluster::stop(const std::string& member, int signal) {
 
 std::vector<std::string> Cluster::aimed(std::vector<std::string> command) const {
   command.insert(command.end(), {"--coordinator", address(), "--token-file", token_file()});
+  if (wire_ == Wire::tls) command.insert(command.end(), {"--tls-ca", client_options().tls_ca});
   return command;
+}
+
+ClientOptions Cluster::client_options() const {
+  return {token_file(), wire_ == Wire::tls ? scratch_ / "ca.pem" : ""};
 }
 
 }  // namespace assent::local

@@ -12,6 +12,8 @@
 #include <unistd.h>
 #include <utility>
 
+#include <absl/cleanup/cleanup.h>
+
 #include <assent/local/process.h>
 
 namespace assent::local {
@@ -77,7 +79,8 @@ void Process::signal(int number) const {
   kill(pid_, number);
   // Its other threads run on until the one that has the signal is next given a processor.
   siginfo_t ignored{};
-  if (number == SIGSTOP) waitid(P_PID, static_cast<id_t>(pid_), &ignored, WSTOPPED | WEXITED | WNOWAIT);
+  if (number == SIGSTOP)
+    waitid(P_PID, static_cast<id_t>(pid_), &ignored, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 void Process::write(std::string_view text) const {
@@ -174,6 +177,19 @@ bool Port::is_listening() const {
       connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
   close(probe);
   return connected;
+}
+
+std::string Port::exchange(std::string_view request) const {
+  const int peer = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket");
+  const absl::Cleanup closer = [peer] { close(peer); };
+  const sockaddr_in address = loopback(number_);
+  checked(connect(peer, reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  checked(send(peer, request.data(), request.size(), MSG_NOSIGNAL), "send");
+  std::string answer;
+  std::array<char, 16384> bytes{};
+  while (const ssize_t size = checked(read(peer, bytes.data(), bytes.size()), "read"))
+    answer.append(bytes.data(), static_cast<std::size_t>(size));
+  return answer;
 }
 
 fs::path sibling_program(std::string_view name) {

@@ -57,18 +57,19 @@ struct Proxy::State {
                                 tcp::socket Relay::* to) {
     boost::system::error_code error;
     auto keep_error = asio::redirect_error(asio::use_awaitable, error);
-    (*relay.*to).set_option(tcp::no_delay{true}, error);
+    tcp::socket& source = *relay.*from;
+    tcp::socket& sink = *relay.*to;
+    sink.set_option(tcp::no_delay{true}, error);
     std::array<char, 16384> bytes{};
     while (true) {
-      const std::size_t size =
-          co_await (*relay.*from).async_read_some(asio::buffer(bytes), keep_error);
+      const std::size_t size = co_await source.async_read_some(asio::buffer(bytes), keep_error);
       if (error) break;
       if (std::chrono::steady_clock::now() < stalled_until) {
         asio::steady_timer stall{context, stalled_until};
         co_await stall.async_wait(keep_error);
       }
       // After a half-close this fails, and the bytes are lost with no sign to their sender.
-      co_await async_write(*relay.*to, asio::buffer(bytes.data(), size), keep_error);
+      co_await async_write(sink, asio::buffer(bytes.data(), size), keep_error);
     }
     relay->close();
   }

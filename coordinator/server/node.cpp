@@ -1,7 +1,11 @@
+#include <assent/commit/survey.h>
 #include <assent/server/node.h>
 
 namespace assent::server {
 namespace {
+
+/// Work that has held locks for so long is listed, though no one is waiting for them.
+constexpr std::chrono::seconds lingering{1};
 
 std::vector<std::string> with_named_locks(std::vector<std::string> stores) {
   stores.emplace_back(rpc::named_locks);
@@ -13,6 +17,8 @@ std::vector<std::string> with_named_locks(std::vector<std::string> stores) {
 Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings)
     : wal::Node{loop, std::move(disk), "a coordinator"},
       server_{std::make_shared<rpc::Server>(loop, settings.credential)},
+      credentials_{log(), *server_},
+      backups_{loop, log(), *server_},
       coordinator_{loop, log(), settings.coordinator},
       stores_{loop,
               log(),
@@ -21,26 +27,67 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
               {store::Table::Logging::coordinators_log, settings.coordinator.max_open}},
       leases_{loop, log(), *server_, settings.coordinator.max_open},
       conversations_{loop, log(), *server_, settings.coordinator.max_open},
-      orchestrations_{loop, *server_, conversations_},
+      orchestrations_{loop, log(), *server_, conversations_},
       databases_{loop, coordinator_, *server_, settings.databases, settings.replaced},
       site_{loop, *server_, hosts()} {
   server_->on_hello([this](SessionId session, Callback<rpc::Welcome> done) {
-    coordinator_.open_session(session, std::move(done));
+    coordinator_.open_session(session, server_->credential_of(session).number, std::move(done));
   });
   server_->on_close([this](SessionId session) { coordinator_.close_session(session); });
-  serve<rpc::Locate, rpc::Abort, rpc::AskOutcome, rpc::Join, rpc::Enlist, rpc::ListTransactions,
-        rpc::Forget, rpc::Attach, rpc::Poll, rpc::SendReports, rpc::ReportWaits>();
-  const auto with_locks = [this](auto&&... args) {
-    lock_and_handle(std::forward<decltype(args)>(args)...);
-  };
-  server_->on<rpc::Commit>(with_locks);
-  server_->on<rpc::Leave>(with_locks);
+  serve_clients();
+  serve<rpc::Attach, rpc::Poll, rpc::SendReports, rpc::ReportWaits, rpc::Resolve, rpc::Forget>();
+  serve_surveys();
 
   site_.attach(route(), "", [](const Result<>&) {});
-  if (settings.listen) {
-    listener_ =
-        loop.listen(*settings.listen, [this](auto stream) { server_->accept(std::move(stream)); });
-  }
+  if (settings.listen) listener_ = server_->listen(*settings.listen, settings.tls);
+}
+
+void Node::serve_clients() {
+  serve<rpc::Locate, rpc::AskOutcome>();
+  serve_to_parties<rpc::Join>();
+  serve_to_parties<rpc::Abort>();
+  server_->on<rpc::Enlist>(
+      [this](SessionId from, const rpc::Enlist& call, Callback<std::int64_t> done) {
+        const std::int64_t permit =
+            credentials_.permit(from, call.tx, coordinator_.host_of(call.resource));
+        coordinator_.handle(from, call,
+                            [permit, done = std::move(done)](const Result<>& enlisted) mutable {
+                              done(enlisted ? Result{permit} : enlisted.failure());
+                            });
+      });
+  server_->on<rpc::Commit>(std::bind_front(&Node::lock_and_handle<rpc::Commit>, this));
+  server_->on<rpc::Leave>([this](SessionId from, rpc::Leave call, Callback<> done) {
+    if (const Result<> joined = coordinator_.check_has_joined(call.tx, from); !joined)
+      return done(joined);
+    lock_and_handle(from, std::move(call), std::move(done));
+  });
+}
+
+void Node::serve_surveys() {
+  server_->on<rpc::AskStatus>([this](SessionId, rpc::AskStatus, Callback<Status> done) {
+    Status status = basic_status(*server_);
+    commit::Survey{coordinator_, {}}.add_to(status);
+    done(std::move(status));
+  });
+  server_->on<rpc::ListTransactions>(
+      [this](SessionId, const rpc::ListTransactions& call, Callback<std::vector<TxSummary>> done) {
+        done(commit::Survey{coordinator_, site_.lock_holders(lingering)}.list(call));
+      });
+  server_->on<rpc::ShowTransaction>(
+      [this](SessionId, const rpc::ShowTransaction& call, Callback<TxDetail> done) {
+        TxDetail detail = commit::Survey{coordinator_, site_.lock_holders({})}.show(call.tx);
+        if (detail.outcome != Outcome::unknown) detail.credential = credentials_.owner_of(call.tx);
+        done(std::move(detail));
+      });
+}
+
+template <class Call>
+void Node::serve_to_parties() {
+  server_->on<Call>([this](SessionId from, const Call& call, Callback<typename Call::Reply> done) {
+    const Result<> is_party = credentials_.check_party(from, call.tx, call.seal);
+    if (!is_party) return done(is_party.failure());
+    coordinator_.handle(from, call, std::move(done));
+  });
 }
 
 template <class... Calls>

@@ -21,21 +21,17 @@ server::Node::Settings settings_for(const ServerOptions& options) {
       .databases = options.databases,
       .replaced = options.replaced};
   settings.stores.emplace_back("main");
-  const auto check_unreserved = [](const std::string& name) {
-    if (name.starts_with(rpc::reserved_prefix))
-      raise(fail(ErrorKind::invalid, "names that start with \"{}\" are the server's own",
-                 rpc::reserved_prefix));
-  };
-  std::ranges::for_each(options.stores, check_unreserved);
+  for (const std::string& store : options.stores) value_or_raise(rpc::check_unreserved(store));
   for (const sql::Source& database : options.databases) {
-    check_unreserved(database.name);
+    value_or_raise(rpc::check_unreserved(database.name));
     if (std::ranges::count(settings.stores, database.name) > 0)
       raise(fail(ErrorKind::invalid, "\"{}\" names a store; give the database another name",
                  database.name));
   }
   if (!options.listen.empty()) {
     settings.listen = value_or_raise(io::parse_address(options.listen));
-    settings.credential = rpc::read_or_create_credential(options.token_file);
+    settings.tls = {*settings.listen, options.tls};
+    settings.credential = rpc::read_or_create_token(options.token_file);
   }
   return settings;
 }
@@ -51,9 +47,11 @@ struct Server::State {
 Server::Server(const std::filesystem::path& data, const ServerOptions& options)
     : state_{std::make_unique<State>()} {
   const server::Node::Settings settings = settings_for(options);
+  const io::ClientTls trust{options.tls.ca};
   state_->running.start(data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {
     auto node = std::make_unique<server::Node>(loop, std::move(disk), settings);
     state_->route = node->route();
+    state_->route.tls = trust;
     if (const auto address = node->address()) state_->address = to_string(*address);
     return node;
   });

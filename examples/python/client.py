@@ -9,6 +9,7 @@ import time
 
 from thrift.transport.TTransport import TTransportException
 
+from assent_protocol import Coordinator
 from assent_protocol.ttypes import Enlistment, Failure, Outcome, TxId, Verdict, Work
 from connection import connect
 
@@ -16,37 +17,44 @@ from connection import connect
 class Teller:
     def __init__(self, address: str) -> None:
         self.address = address
-        self.coordinator, self.welcome = connect(address)
         self.sequence = itertools.count(1)
-        # An empty address means that the coordinator serves the store itself.
-        self.stores = {name: connect(self.coordinator.locate(name) or address)[0]
-                       for name in ("main", "east")}
+        self.reconnect()
+
+    def reconnect(self) -> None:
+        self.coordinator, self.welcome = connect(self.address)
+        self.stores = {name: self.open_store(name) for name in ("main", "east")}
+
+    def open_store(self, name: str) -> Coordinator.Client:
+        """An empty address means that the coordinator serves the store itself."""
+        address = self.coordinator.locate(name)
+        return connect(address, name)[0] if address else self.coordinator
 
     def transfer(self, amount: int) -> Verdict:
-        tx = TxId(self.welcome.log, self.welcome.epoch, self.welcome.session, next(self.sequence))
+        first = self.welcome
+        tx = TxId(first.log, first.epoch, first.session, first.sequence + next(self.sequence))
         try:
             alice = self.stores["main"].add(Work("main", tx), b"alice", -amount)
             bob = self.stores["east"].add(Work("east", tx), b"bob", amount)
         except Failure as failure:
-            return self.coordinator.abort(tx, list(self.stores), failure, None)
+            return self.coordinator.abort(tx, list(self.stores), failure, None, None, None)
         if int(alice.value) < -100:
             overdrawn = Failure(message="alice is overdrawn")
-            return self.coordinator.abort(tx, list(self.stores), overdrawn, None)
+            return self.coordinator.abort(tx, list(self.stores), overdrawn, None, None, None)
         return self.commit(tx, [Enlistment("main", alice.branch), Enlistment("east", bob.branch),
                                 Enlistment("witness")])
 
     def commit(self, tx: TxId, enlistments: list[Enlistment]) -> Verdict:
         """If the reply is lost, asks. To run the transfer again could pay twice."""
         try:
-            verdict = self.coordinator.commit(tx, enlistments, 60_000, None, [])
-        except TTransportException:
+            verdict = self.coordinator.commit(tx, enlistments, 60_000, None, [], None)
+        except (TTransportException, OSError):
             verdict = Verdict(Outcome.PENDING)
         while verdict.outcome == Outcome.PENDING:
             time.sleep(0.25)
             try:
-                self.coordinator, self.welcome = connect(self.address)
-                verdict = self.coordinator.abort(tx, [], None, None)
-            except TTransportException:
+                self.reconnect()
+                verdict = self.coordinator.abort(tx, [], None, None, None, None)
+            except (TTransportException, OSError, Failure):
                 continue
         return verdict
 

@@ -33,6 +33,11 @@ std::optional<TxId> Agent::try_mint() {
   return last_minted_;
 }
 
+std::int64_t Agent::seal(const TxId& tx) {
+  const std::lock_guard lock{mint_mutex_};
+  return secret_.seal(tx);
+}
+
 void Agent::mint(Callback<TxId> done) {
   coordinator_.connect([this, done = std::move(done)](const Result<>& up) mutable {
     if (!up) return done(up.failure());
@@ -150,7 +155,8 @@ void Agent::on_connected() {
   has_connected_ = true;
   const rpc::Welcome& welcome = *coordinator_.welcome();
   const std::lock_guard lock{mint_mutex_};
-  last_minted_ = TxId{welcome.log, welcome.epoch, welcome.session, 0};
+  last_minted_ = TxId{welcome.log, welcome.epoch, welcome.session, welcome.sequence};
+  secret_ = rpc::Secret::of(coordinator_.credential());
 }
 
 void Agent::on_disconnected() {

@@ -115,11 +115,11 @@ void Attempt::request_commit() {
                                        self->on_applied(*is_applied);
                                    });
   }
-  agent_.coordinator().call(
-      rpc::Commit{terms_.id, enlistments(), terms_.time_left(now), terms_.isolation, guards()},
-      [self = shared_from_this()](Result<rpc::Verdict> verdict) {
-        self->on_verdict(std::move(verdict));
-      });
+  agent_.coordinator().call(rpc::Commit{terms_.id, enlistments(), terms_.time_left(now),
+                                        terms_.isolation, guards(), traceparent_of(terms_.trace)},
+                            [self = shared_from_this()](Result<rpc::Verdict> verdict) {
+                              self->on_verdict(std::move(verdict));
+                            });
 }
 
 void Attempt::on_verdict(Result<rpc::Verdict> verdict) {
@@ -172,7 +172,9 @@ void Attempt::leave(const Ending& ending) {
 /// The request may or may not have arrived. To abort is the one question whose answer stays true:
 /// it either finds the commit begun and waits for it, or makes sure that it never will begin.
 void Attempt::resolve(Failure trouble) {
-  rpc::Abort question{terms_.id, {}, trouble};
+  // A call that is denied has not been acted on, and nor would this question be.
+  if (trouble.kind == ErrorKind::denied) return conclude({Outcome::aborted, std::move(trouble)});
+  rpc::Abort question = abort_call(trouble);
   if (!is_shared_) question.writers = writers();
   agent_.inquire(std::move(question), agent_.loop().now() + terms_.resolve_timeout,
                  [self = shared_from_this(), trouble = std::move(trouble)](rpc::Verdict verdict) {
@@ -203,8 +205,9 @@ void Attempt::drop_work(Outcome outcome) {
   for (const Member& member : members_) {
     const std::string& resource = member.enlistment.resource;
     if (member.local == nullptr) {
-      if (rpc::Link* link = agent_.stores().connected(resource))
-        link->send(rpc::Abandon{resource, terms_.id});
+      rpc::Link* const link = agent_.stores().connected(resource);
+      if (link != nullptr && (member.permit || !terms_.joined))
+        link->send(rpc::Abandon{resource, terms_.id, member.permit});
     } else if (outcome == Outcome::aborted) {
       member.local->host.abort(terms_.id, doom_.value());
     } else {

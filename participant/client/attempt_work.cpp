@@ -111,10 +111,16 @@ void Attempt::abort(const Failure& why, Blame blame) {
   const Failure cause = true_cause(why);
   assign_blame(cause, blame);
   // The coordinator may know nothing of it yet, and then refuses those who come to join too late.
-  agent_.coordinator().call(
-      rpc::Abort{terms_.id, {}, Failure{cause.kind, text::printable(cause.message)}},
-      [](const Result<rpc::Verdict>&) {});
+  agent_.coordinator().call(abort_call({cause.kind, text::printable(cause.message)}),
+                            [](const Result<rpc::Verdict>&) {});
   conclude({Outcome::aborted, cause});
+}
+
+rpc::Abort Attempt::abort_call(Failure cause) const {
+  return {.tx = terms_.id,
+          .cause = std::move(cause),
+          .seal = terms_.seal,
+          .trace = traceparent_of(terms_.trace)};
 }
 
 Result<> Attempt::check_open() {
@@ -135,17 +141,17 @@ Attempt::Member& Attempt::member(const std::string& resource) {
 void Attempt::enlist(const std::string& resource, Access access, Callback<> done) {
   Member& entry = member(resource);
   if (access == Access::write) entry.enlistment.role = rpc::Role::writer;
-  if (!terms_.joined || entry.is_announced) return done({});
+  if (!terms_.joined || entry.permit) return done({});
 
   // Before any work, so that if this service dies the coordinator knows whom to tell.
-  agent_.coordinator().call(
-      rpc::Enlist{terms_.id, resource},
-      [self = shared_from_this(), resource, done = std::move(done)](const Result<>& known) mutable {
-        if (!known) self->abort(known.failure());
-        if (self->doom_) return done(*self->doom_);
-        self->member(resource).is_announced = true;
-        done({});
-      });
+  agent_.coordinator().call(rpc::Enlist{terms_.id, resource},
+                            [self = shared_from_this(), resource,
+                             done = std::move(done)](const Result<std::int64_t>& permit) mutable {
+                              if (!permit) self->abort(permit.failure());
+                              if (self->doom_) return done(*self->doom_);
+                              self->member(resource).permit = *permit;
+                              done({});
+                            });
 }
 
 void Attempt::start(const std::string& store, Access access, std::shared_ptr<Errand> errand) {
@@ -171,7 +177,9 @@ rpc::Work Attempt::work_for(std::string resource) const {
           .isolation = terms_.isolation,
           .born = terms_.born,
           .joined = terms_.joined,
-          .lock_timeout = terms_.lock_timeout};
+          .lock_timeout = terms_.lock_timeout,
+          .permit = known == members_.end() ? std::nullopt : known->permit,
+          .trace = traceparent_of(terms_.trace)};
 }
 
 /// Two first requests in flight at once can land on either side of a restart.

@@ -1,5 +1,4 @@
 #include <assent/client.h>
-#include <assent/client/asking.h>
 #include <assent/client/attempt.h>
 #include <assent/io/real_loop.h>
 #include <assent/rpc/credential.h>
@@ -26,12 +25,24 @@ io::Operation<Outcome> ask_outcome(client::Agent& agent, const TxId& id) {
 
 }  // namespace
 
+rpc::Route client::route_to_coordinator(io::Loop& loop, std::string_view addresses,
+                                        const ClientOptions& options) {
+  return rpc::route_over_network(
+      loop, "the coordinator", value_or_raise(io::parse_addresses(addresses)),
+      std::bind_front(rpc::read_token, options.token_file), io::ClientTls{options.tls_ca});
+}
+
 Client::Client(std::string_view addresses, const ClientOptions& options) {
-  std::vector<io::Address> parsed = value_or_raise(io::parse_addresses(addresses));
   const std::shared_ptr<io::Loop> loop = io::start_loop("assent-client");
-  const auto credential = [file = options.token_file] { return rpc::read_credential(file); };
-  agent_ = start_agent(
-      loop, rpc::route_over_network(*loop, "the coordinator", std::move(parsed), credential));
+  agent_ = start_agent(loop, client::route_to_coordinator(*loop, addresses, options));
+}
+
+Client Client::of_store(const std::string& name, std::string_view address,
+                        const ClientOptions& options) {
+  const std::shared_ptr<io::Loop> loop = io::start_loop("assent-client");
+  return {loop, rpc::route_to_store(*loop, name, value_or_raise(io::parse_address(address)),
+                                    std::bind_front(rpc::read_token, options.token_file),
+                                    io::ClientTls{options.tls_ca})};
 }
 
 Client::Client(const std::shared_ptr<io::Loop>& loop, rpc::Route route)
@@ -55,14 +66,6 @@ Outcome Client::outcome(const TxId& id) {
 
 Awaitable<Outcome> Client::async_outcome(TxId id) {
   return client::await_value(agent().loop(), ask_outcome(agent(), id));
-}
-
-std::vector<TxSummary> Client::transactions() {
-  return client::read_pages(agent(), rpc::ListTransactions{}, &TxSummary::tx);
-}
-
-void Client::forget(const TxId& id) {
-  client::ask_and_wait(agent(), rpc::Forget{id});
 }
 
 client::LocalResource& Client::host_resource(const std::string& name,
@@ -95,6 +98,20 @@ io::Operation<bool> client::lock(TransactionBase& tx, LocalResource& resource, c
   return [attempt = tx.attempt(), &resource, lock, if_held](Callback<bool> done) {
     attempt->lock(resource, lock, if_held, std::move(done));
   };
+}
+
+std::vector<TxSummary> client::unfinished_at(LocalResource& resource) {
+  std::vector<TxSummary> all;
+  io::run_on(resource.host.loop(), [&] {
+    for (const TxId& tx : resource.host.unfinished())
+      all.push_back(resource.host.summarize(tx).value());
+  });
+  return all;
+}
+
+void client::force(LocalResource& resource, const Forced& order) {
+  value_or_raise(io::wait_for<Nothing>(
+      resource.host.loop(), [&](Callback<> done) { resource.host.force(order, std::move(done)); }));
 }
 
 }  // namespace assent

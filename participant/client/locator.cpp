@@ -37,8 +37,9 @@ void Locator::on_located(const std::string& store, const Result<std::string>& ad
   const Result<io::Address> parsed = io::parse_address(*address);
   if (!parsed) return finish(store, parsed.failure());
   place.link = std::make_unique<rpc::Link>(
-      loop_, rpc::route_over_network(loop_, fmt::format("the store \"{}\"", store), {*parsed},
-                                     coordinator_.route().credential));
+      loop_, rpc::route_to_store(
+                 loop_, store, *parsed, [token = coordinator_.credential()] { return token; },
+                 coordinator_.route().tls));
   place.link->connect([this, store](const Result<>& connection) { finish(store, connection); });
 }
 

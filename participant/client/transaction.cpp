@@ -21,8 +21,9 @@ std::string TransactionBase::token() {
   check_open();
   catch_up();
   ending_.is_shared = true;
-  return to_string(
-      client::Token{id(), terms_.time_left(loop().now()), terms_.isolation, terms_.born});
+  return to_string(client::Token{id(), terms_.time_left(loop().now()), terms_.isolation,
+                                 terms_.born, terms_.seal ? *terms_.seal : agent_->seal(id()),
+                                 terms_.trace});
 }
 
 bool TransactionBase::may_write_behind() const {

@@ -14,7 +14,7 @@ namespace assent::conversation::keys {
 using Time = wal::Clock::Time;
 
 inline constexpr std::string_view clock = "qc";
-inline constexpr std::string_view starts = "qe";
+inline constexpr std::string_view serials = "qe";
 inline constexpr std::string_view queues = "qn";
 inline constexpr std::string_view alarms = "qt";
 inline constexpr std::string_view trash = "qx";

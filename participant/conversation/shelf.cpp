@@ -19,8 +19,10 @@ constexpr std::size_t erasure_per_turn = 16 * limits::mib;
 constexpr std::size_t erasure_overhead = 3 * limits::kib;
 constexpr std::chrono::milliseconds emptying_interval{20};
 constexpr std::size_t queues_per_page = 1000;
-/// Each start of the server has this many to give out.
-constexpr std::int64_t serials_per_start = std::int64_t{1} << 42U;
+/// The log is kept between half this many and this many ahead of the serials given out.
+constexpr std::int64_t serials_reserved = std::int64_t{1} << 22U;
+/// Faster than they can be used, even by a server that does nothing but restart.
+constexpr std::int64_t serials_per_microsecond = 1024;
 
 /// Messages that no one will receive, and that have yet to be erased.
 struct Trash {
@@ -57,7 +59,8 @@ Shelf::Shelf(io::Loop& loop, wal::Log& log)
                  return entry.second.row.messages + entry.second.row.alarms > 0;
                });
              }},
-      last_serial_{wal::read_number(log.get(keys::starts)) * serials_per_start},
+      last_serial_{std::max(wal::read_number(log.get(keys::serials)),
+                            log.restored_at().count() * serials_per_microsecond)},
       empty_cache_{loop,
                    [this] {
                      write_changes();
@@ -66,7 +69,7 @@ Shelf::Shelf(io::Loop& loop, wal::Log& log)
       trash_start_{keys::trash},
       next_emptying_{loop, [this] { empty_trash(); }} {
   // It is durable before any client has been greeted.
-  log_.put(std::string{keys::starts}, wal::stored_number(last_serial_ / serials_per_start + 1));
+  reserve_serials();
   log_.scan(keys::queues, keys::after(keys::queues),
             [&](std::string_view key, std::string_view value) {
               const std::string name{key.substr(keys::queues.size())};
@@ -75,6 +78,16 @@ Shelf::Shelf(io::Loop& loop, wal::Log& log)
             });
   next_emptying_.soon();
   log_.before_each_write([this] { write_changes(); });
+}
+
+std::int64_t Shelf::new_serial() {
+  if (++last_serial_ > last_reserved_ - serials_reserved / 2) reserve_serials();
+  return last_serial_;
+}
+
+void Shelf::reserve_serials() {
+  last_reserved_ = last_serial_ + serials_reserved;
+  log_.put(std::string{keys::serials}, wal::stored_number(last_reserved_));
 }
 
 void Shelf::create(const rpc::CreateQueue& call) {

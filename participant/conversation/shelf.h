@@ -126,7 +126,7 @@ class Shelf {
   const wal::Clock& clock() const { return clock_; }
 
   /// Never given out again, even if its transaction aborts.
-  std::int64_t new_serial() { return ++last_serial_; }
+  std::int64_t new_serial();
 
   void create(const rpc::CreateQueue& call);
   Result<Queue*> find_queue(const std::string& name);
@@ -167,6 +167,7 @@ class Shelf {
   const MessageRow& remember(const Slot& slot, MessageRow message);
   std::size_t erase_message(Queue& queue, const Slot& slot);
   void empty_trash();
+  void reserve_serials();
   static DialogId initiator_of(DialogId end) { return std::min(end, other_end(end)); }
   void count(Queue& queue, const MessageRow& message, int sign);
   void write_changes();
@@ -176,6 +177,7 @@ class Shelf {
   wal::Log& log_;
   wal::Clock clock_;
   std::int64_t last_serial_;
+  std::int64_t last_reserved_ = 0;
   std::map<std::string, Queue, std::less<>> queues_;
   std::vector<Queue*> changed_queues_;
   absl::node_hash_map<DialogId, Cached> dialogs_;

@@ -57,7 +57,8 @@ Result<Branch*> Host::admit(const rpc::Work& work, SessionId from, const Result<
 bool Host::is_prepared(const TxId& tx) {
   const Branch* const branch = find(tx);
   return branch != nullptr && branch->locks.holds_any() &&
-         (branch->state == State::prepared || branch->state == State::committing);
+         (branch->state == State::prepared || branch->state == State::forcing ||
+          branch->state == State::committing);
 }
 
 LockTerms Host::lock_terms(const rpc::Work& work, Hold hold) const {
@@ -99,6 +100,8 @@ void Host::stop_admitting() {
 }
 
 void Host::execute(const rpc::Command& command) {
+  if (forced_.contains(command.tx)) return hear_of_forced(command);
+  if (command.is_forced.value_or(false)) return obey_operator(command);
   switch (command.action) {
     case Action::prepare:
     case Action::commit_one_phase:
@@ -152,6 +155,7 @@ std::optional<rpc::Attachment> Host::attachment() const {
     if (branch->state == State::prepared) attachment.prepared.push_back(tx);
     if (branch->state == State::decided) attachment.committed.push_back(tx);
   }
+  for (const auto& [tx, forcing] : forced_) attachment.forced.push_back(tx);
   return attachment;
 }
 
@@ -181,7 +185,8 @@ Branch* Host::find(const TxId& tx) {
 }
 
 Branch& Host::open(const rpc::Work& work) {
-  return *(branches_[work.tx] = std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}));
+  return *(branches_[work.tx] =
+               std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}, loop_.now()));
 }
 
 Result<Branch*> Host::find_or_open(const rpc::Work& work) {
@@ -265,6 +270,7 @@ void Host::on_vote(Branch& branch, Result<Vote> vote) {
   } else if (branch.state == State::deciding) {
     report.answer = Answer::committed;
     branch.state = State::decided;
+    ++totals_.committed;
     locks_.release(branch.locks);
     if (traits_.is_deputy) close(branch);
   } else {
@@ -294,13 +300,19 @@ void Host::commit(const TxId& tx) {
 void Host::on_finished(Branch& branch) {
   const bool has_committed = branch.state == State::committing;
   Callback<bool> watcher = std::exchange(branch.closing_watcher, nullptr);
+  const auto forced = forced_.find(branch.tx());
+  const bool is_forced = forced != forced_.end();
+  const auto heard = is_forced ? std::exchange(forced->second.heard, std::nullopt) : std::nullopt;
   if (has_committed) {
-    report_({branch.tx(), Answer::committed});
+    ++totals_.committed;
+    if (!is_forced) report_({branch.tx(), Answer::committed});
   } else if (branch.locks.is_waiting()) {
     locks_.release(branch.locks, why_gone(branch.tx()));
   }
   close(branch);
-  if (watcher) watcher(has_committed);
+  // Whether one that was forced ended rightly is for the coordinator to say.
+  if (watcher) watcher(has_committed && !is_forced);
+  if (heard) execute(*heard);
 }
 
 void Host::hand_over(Branch& branch, std::optional<Failure> cause) {
@@ -319,6 +331,8 @@ void Host::start_abort(Branch& branch, const Failure& why) {
   branch.state = State::aborting;
   branch.expiry.reset();
   aborted_.add(branch.tx(), why);
+  ++totals_.aborted;
+  if (why.kind == ErrorKind::deadlock) ++totals_.deadlocks;
   backend_.abort(branch);
 }
 

@@ -28,6 +28,7 @@ Introduction Introduction::of(Resource& resource) {
   for (const Isolation level : all_levels) {
     if (resource.honours(level)) introduction.levels.push_back(level);
   }
+  introduction.forced = resource.recover_forced();
   return introduction;
 }
 
@@ -70,6 +71,7 @@ void ResourceBackend::recover(Host& host) {
       logging::warn("\"{}\" says that two prepared transactions have {}", name_, to_string(lock));
     }
   }
+  for (const Forced& forced : std::exchange(introduction_.forced, {})) host.restore_forced(forced);
 }
 
 void ResourceBackend::prepare(Branch& branch) {
@@ -87,6 +89,25 @@ void ResourceBackend::commit(Branch& branch) {
 
 void ResourceBackend::abort(Branch& branch) {
   finish(branch);
+}
+
+void ResourceBackend::remember_forced(const Forced& forced, Callback<> done) {
+  change_forced(
+      forced.tx, [&resource = *resource_, forced] { resource.remember_forced(forced); },
+      std::move(done));
+}
+
+void ResourceBackend::forget_forced(const TxId& tx, Callback<> done) {
+  change_forced(tx, [&resource = *resource_, tx] { resource.forget_forced(tx); }, std::move(done));
+}
+
+void ResourceBackend::change_forced(const TxId& tx, Task change, Callback<> done) {
+  run(tx, std::move(change),
+      [this, done = std::move(done)](const std::exception_ptr& thrown) mutable {
+        if (!thrown) return done({});
+        done(fail(ErrorKind::invalid, "\"{}\" cannot log what is forced: {}", name_,
+                  text::printable(message_of(thrown))));
+      });
 }
 
 void ResourceBackend::finish(Branch& branch) {

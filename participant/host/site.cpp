@@ -34,4 +34,20 @@ bool Site::is_drained() const {
   return true;
 }
 
+bool Site::is_attached() const {
+  return !uplinks_.empty() && std::ranges::all_of(uplinks_, &Uplink::is_attached);
+}
+
+std::vector<TxSummary> Site::lock_holders(Duration time) const {
+  const auto has_lingered = [before = loop_.now() - time](const Branch& branch) {
+    return branch.opened <= before && branch.locks.holds_any();
+  };
+  std::vector<TxSummary> holders;
+  for (Host* host : hosts_) {
+    for (const TxId& tx : host->working(has_lingered))
+      holders.push_back(host->summarize(tx).value());
+  }
+  return holders;
+}
+
 }  // namespace assent::host

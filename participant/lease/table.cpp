@@ -72,7 +72,8 @@ Table::Table(io::Loop& loop, wal::Log& log)
     : loop_{loop},
       log_{log},
       clock_{loop, log, "kc", [this] { return !entries_.empty(); }},
-      last_token_{wal::read_number(log.get(token_key))} {
+      // No server grants as many as one a microsecond.
+      last_token_{std::max(wal::read_number(log.get(token_key)), log.restored_at().count())} {
   log_.scan(std::string{row_prefix}, std::string{row_prefix + 1},
             [&](std::string_view row, std::string_view value) {
               const std::string key{row.substr(1)};

@@ -115,6 +115,10 @@ std::vector<std::string> Orchestrations::names() const {
   return found;
 }
 
+std::vector<OutlineEntry> Orchestrations::outline(std::string_view name) const {
+  return client::ask_and_wait(client_->agent(), rpc::AskOutline{std::string{name}});
+}
+
 void Orchestrations::list(std::string_view name, std::optional<InstanceStatus> status,
                           const std::function<void(const Instance&)>& visit) const {
   for (std::optional<std::string> resume = ""; resume;) {

@@ -1,5 +1,6 @@
 #include <assent/orchestration/service.h>
 #include <assent/text.h>
+#include <assent/wal/stored.h>
 
 #include "record.h"
 
@@ -35,8 +36,12 @@ Service::Watcher::Watcher(Service& service, SessionId session, rpc::AwaitInstanc
       asked{service.loop_.now()},
       next_look{service.loop_, [this, &service] { service.look(*this); }} {}
 
-Service::Service(io::Loop& loop, rpc::Server& server, conversation::Service& queues)
-    : loop_{loop}, queues_{queues} {
+Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, conversation::Service& queues)
+    : loop_{loop}, log_{log}, queues_{queues} {
+  server.on<rpc::Declare>(std::bind_front(&Service::declare, this));
+  server.on<rpc::AskOutline>([this](SessionId, const rpc::AskOutline& call, auto done) {
+    done(outline(call.orchestration));
+  });
   server.on<rpc::StartInstance>(std::bind_front(&Service::start, this));
   server.on<rpc::AwaitInstance>(std::bind_front(&Service::await, this));
   server.on<rpc::Publish>(std::bind_front(&Service::publish, this));
@@ -58,6 +63,24 @@ Result<> Service::check_exists(const std::string& orchestration) const {
   return fail(ErrorKind::invalid,
               "there is no orchestration named {}; has a worker of it ever run?",
               text::quoted(orchestration));
+}
+
+void Service::declare(SessionId /*from*/, const rpc::Declare& call, Callback<> done) {
+  if (const Result<> valid = rpc::check_orchestration_name(call.orchestration); !valid)
+    return done(valid);
+  std::string stored = rpc::encode(call);
+  if (stored.size() > limits::value_bytes)
+    return done(Failure{ErrorKind::invalid, "the orchestration has too many shapes"});
+  const std::string queue = queue_of(call.orchestration);
+  if (!queues_.has_queue(queue)) queues_.create_queue(queue);
+  log_.put('w' + call.orchestration, std::move(stored));
+  log_.force([done = std::move(done)]() mutable { done({}); });
+}
+
+Result<std::vector<OutlineEntry>> Service::outline(const std::string& orchestration) const {
+  if (const Result<> known = check_exists(orchestration); !known) return known.failure();
+  const std::optional<std::string> stored = log_.get('w' + orchestration);
+  return stored ? wal::read_stored<rpc::Declare>(*stored).outline : std::vector<OutlineEntry>{};
 }
 
 void Service::start(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done) {

@@ -41,7 +41,7 @@ class Worker {
   Awaitable<> declare() {
     client::Agent& agent = client_.agent();
     io::Operation<> create = [&](Callback<> done) {
-      agent.ask(rpc::CreateQueue{queue_}, std::move(done));
+      agent.ask(rpc::Declare{definition_.name(), definition_.outline()}, std::move(done));
     };
     auto created = client::await_value<Nothing, void>(agent.loop(), std::move(create));
     co_await std::move(created);

@@ -3,19 +3,29 @@
 #include <assent/store/node.h>
 
 namespace assent::store {
+namespace {
+
+/// The longest that a revoked credential keeps its connection, while the coordinator is there.
+constexpr std::chrono::seconds review_interval{2};
+
+}  // namespace
 
 Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings,
            rpc::Route coordinator)
     : wal::Node{loop, std::move(disk), fmt::format("the store \"{}\"", settings.name)},
-      server_{loop, settings.credential},
+      server_{std::make_shared<rpc::Server>(loop, settings.credential, settings.name)},
+      backups_{loop, log(), *server_},
       service_{loop,
                log(),
-               server_,
+               *server_,
                {settings.name},
                {.max_open = settings.max_open, .replaces = settings.replaces}},
-      site_{loop, server_, service_.hosts()},
-      listener_{loop.listen(settings.listen,
-                            [this](auto stream) { server_.accept(std::move(stream)); })} {
+      site_{loop, *server_, service_.hosts()},
+      review_{loop, [this] { review(); }},
+      listener_{server_->listen(settings.listen, settings.tls)} {
+  server_->on_stranger(std::bind_front(&Node::identify, this));
+  serve_operators();
+
   const io::Address advertised = settings.advertise.value_or(address());
   if (advertised.host == "0.0.0.0" || advertised.host == "::") {
     raise(fail(ErrorKind::invalid, "clients cannot dial {}; say where they can (--advertise)",
@@ -29,6 +39,23 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
   log().force([this, coordinator = std::move(coordinator), advertised, on_attempt]() mutable {
     site_.attach(std::move(coordinator), to_string(advertised), on_attempt);
   });
+}
+
+/// The coordinator keeps the credentials.
+void Node::identify(const std::string& shown, Callback<Credential> done) {
+  rpc::Link* const coordinator = site_.coordinator();
+  if (coordinator == nullptr || coordinator->welcome() == nullptr) {
+    return done(Failure{
+        ErrorKind::unavailable,
+        "while it cannot reach the coordinator, it knows only its own token (--token-file)"});
+  }
+  if (!review_.is_set()) review_.after(review_interval);
+  coordinator->call(rpc::Identify{shown, host().name()}, std::move(done));
+}
+
+void Node::review() {
+  review_.after(review_interval);
+  server_->review();
 }
 
 }  // namespace assent::store

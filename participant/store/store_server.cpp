@@ -7,6 +7,7 @@ namespace assent {
 
 struct StoreServer::State {
   wal::Running running{"assent-store"};
+  rpc::Route route;
   std::string address;
 };
 
@@ -19,13 +20,17 @@ StoreServer::StoreServer(const StoreServerOptions& options) : state_{std::make_u
                                  .replaces = options.replaces};
   if (!options.advertise.empty())
     settings.advertise = value_or_raise(io::parse_address(options.advertise));
-  settings.credential = rpc::read_or_create_credential(options.token_file);
+  settings.tls = {settings.listen, options.tls};
+  const io::ClientTls trust{options.tls.ca};
+  settings.credential = rpc::read_or_create_token(options.token_file);
 
   state_->running.start(options.data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {
     auto node = std::make_unique<store::Node>(
         loop, std::move(disk), settings,
-        rpc::route_over_network(loop, "the coordinator", coordinator,
-                                [credential = settings.credential] { return credential; }));
+        rpc::route_over_network(
+            loop, "the coordinator", coordinator,
+            [credential = settings.credential] { return credential; }, trust));
+    state_->route = node->route();
     state_->address = to_string(node->address());
     return node;
   });
@@ -37,6 +42,10 @@ StoreServer::~StoreServer() = default;
 
 const std::string& StoreServer::address() const {
   return state_->address;
+}
+
+Client StoreServer::client() const {
+  return {state_->running.loop(), state_->route};
 }
 
 }  // namespace assent

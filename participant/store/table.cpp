@@ -89,10 +89,12 @@ Result<> Table::write(Branch& branch, std::string_view key, std::optional<std::s
 }
 
 host::Backend::Traits Table::traits() const {
-  return {.identity = static_cast<std::int64_t>(log_.identity()),
+  // One on the coordinator's log cannot be parted from it.
+  const bool has_own_log = settings_.logging == Logging::own_log;
+  return {.identity = has_own_log ? static_cast<std::int64_t>(log_.identity()) : 0,
           .replaces = settings_.replaces,
           .hides_gap = true,
-          .one_phase = settings_.logging == Logging::own_log,
+          .one_phase = has_own_log,
           .is_sealed = true,
           .levels = {all_levels.begin(), all_levels.end()},
           .commits_last = guards_others_};
@@ -116,6 +118,13 @@ void Table::recover(host::Host& host) {
                         "two prepared transactions conflict");
     }
   }
+  std::vector<Forced> all_forced;
+  log_.scan(forced_prefix(), forced_prefix() + '\xff',
+            [&](std::string_view, std::string_view value) {
+              all_forced.push_back(wal::read_stored<Forced>(value));
+              return true;
+            });
+  for (const Forced& forced : all_forced) host.restore_forced(forced);
 }
 
 void Table::prepare(Branch& branch) {
@@ -164,6 +173,16 @@ void Table::commit_one_phase(Branch& branch) {
 
 void Table::forget(Branch& branch) {
   log_.release(open_draft(branch).record.value());
+}
+
+void Table::remember_forced(const Forced& forced, Callback<> done) {
+  log_.put(forced_prefix() + to_string(forced.tx), rpc::encode(forced));
+  log_.force([done = std::move(done)]() mutable { done({}); });
+}
+
+void Table::forget_forced(const TxId& tx, Callback<> done) {
+  log_.erase(forced_prefix() + to_string(tx));
+  log_.force([done = std::move(done)]() mutable { done({}); });
 }
 
 Table::Draft* Table::draft_of(const Branch& branch) {

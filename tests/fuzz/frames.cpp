@@ -4,6 +4,7 @@
 
 #include <assent/sim/simulation.h>
 
+#include "../support/calls.h"
 #include "fuzz.h"
 
 namespace {
@@ -20,10 +21,9 @@ std::string frame(std::string_view method, std::string_view arguments) {
 /// The first byte says whether the rest is raw bytes, follows a hello, or is the arguments of
 /// calls, each led by a byte that picks the method.
 std::string bytes_to_send(std::string_view input) {
-  constexpr std::array methods{"get",     "put",     "remove",       "add",         "scan",
-                               "lock",    "abandon", "locate",       "commit",      "abort",
-                               "outcome", "join",    "enlist",       "leave",       "attach",
-                               "poll",    "report",  "report_waits", "transactions"};
+  std::vector<std::string_view> methods;
+  boost::mp11::mp_for_each<rpc::AllCalls>(
+      [&](const auto& call) { methods.push_back(call.method); });
   const int mode = input.empty() ? 0 : static_cast<unsigned char>(input[0]) % 4;
   const std::string rest{input.substr(input.empty() ? 0 : 1)};
   std::string bytes =

@@ -2,6 +2,7 @@
 #include <set>
 #include <sys/resource.h>
 
+#include <assent/admin.h>
 #include <assent/local/cluster.h>
 #include <assent/store.h>
 
@@ -48,7 +49,7 @@ class Faults : public testing::Test {
         total += std::stoll(row.value);
       EXPECT_EQ(total, committed) << store->name();
     }
-    EXPECT_TRUE(eventually([&] { return client.transactions().empty(); }));
+    EXPECT_TRUE(eventually([&] { return Admin{client}.transactions().empty(); }));
   }
 
   Cluster cluster{{"east", "west"}};
@@ -206,7 +207,7 @@ TEST(Clocks, ATimeOfDayThatJumpsRepeatsNoIdAndFiresNoTimeout) {
 
   client.join(tx.token(), [&](Transaction& part) { Store{client, "main"}.put(part, "k", "v"); });
   set_clock("315576000");
-  EXPECT_EQ(client.transactions().size(), 1);
+  EXPECT_EQ(Admin{client}.transactions().size(), 1);
   tx.commit();
   cluster.stop(coordinator, SIGTERM);
 
@@ -214,6 +215,19 @@ TEST(Clocks, ATimeOfDayThatJumpsRepeatsNoIdAndFiresNoTimeout) {
   std::istringstream log{cluster.log(coordinator)};
   for (std::string line; std::getline(log, line);) years.insert(line.substr(0, 5));
   EXPECT_EQ(years.size(), 3) << "the clock was not really faked";
+}
+
+/// Other tests count on it.
+TEST(Signals, AProcessHasStoppedByTheTimeThatItHasBeenToldTo) {
+  local::Cluster cluster;
+  const local::Process& server = cluster.process(local::Cluster::coordinator);
+  for (int round = 0; round < 50; ++round) {
+    server.signal(SIGSTOP);
+    for (const auto& thread :
+         std::filesystem::directory_iterator{fmt::format("/proc/{}/task", server.pid())})
+      ASSERT_THAT(local::read_file(thread.path() / "stat"), HasSubstr(") T "));
+    server.signal(SIGCONT);
+  }
 }
 
 }  // namespace

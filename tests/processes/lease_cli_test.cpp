@@ -2,11 +2,12 @@
 #include <assent/local/cluster.h>
 
 #include "support/matchers.h"
+#include "support/tool.h"
 
 namespace assent {
 namespace {
 
-using Words = std::vector<std::string>;
+using local::Words;
 
 class LeaseCommands : public testing::Test {
  protected:

@@ -150,6 +150,9 @@ TEST_F(Shell, AWrongOrMissingTokenIsNamed) {
       "tx", "list", "--coordinator", cluster.address(), "--token-file", scratch / "token"};
   EXPECT_THAT(run(command).errors, HasSubstr("cannot read the token file"));
   std::ofstream{scratch / "token"} << "guess";
+  std::filesystem::permissions(scratch / "token", std::filesystem::perms{0644});
+  EXPECT_THAT(run(command).errors, HasSubstr("every user can read the secret"));
+  std::filesystem::permissions(scratch / "token", std::filesystem::perms{0640});
   EXPECT_THAT(run(command).errors, HasSubstr("the token is wrong"));
   std::ofstream{scratch / "token"} << "\xEF\xBB\xBF"
                                    << read_file(cluster.token_file()).substr(0, 64) << "\r\n\r\n";

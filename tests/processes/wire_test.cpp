@@ -1,7 +1,9 @@
 // What a server does with peers that break the protocol.
 
+#include <list>
 #include <netinet/in.h>
 #include <random>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <assent/limits.h>
@@ -106,7 +108,8 @@ TEST_F(Wire, ABadStartIsAnsweredAndEndsTheConnection) {
   for (const Port* port : ports()) {
     for (const auto& [bytes, complaint] : cases) {
       const RawConnection connection{*port};
-      EXPECT_THAT(connection.exchange(bytes + hello()), HasSubstr(complaint));
+      EXPECT_THAT(connection.exchange(bytes), HasSubstr(complaint));
+      connection.send(hello());
       EXPECT_TRUE(connection.is_closed());
     }
   }
@@ -178,14 +181,25 @@ TEST_F(Wire, AClientThatDoesNotReadIsMadeToWaitAndLosesNothing) {
   for (int i = 1; i < requests; ++i) ASSERT_GT(connection.receive_frame().size(), limits::mib);
 }
 
-TEST_F(Wire, TheHealthCheckAnswersOverHttp) {
+TEST_F(Wire, ConnectionsThatNeverAuthenticateAreBoundedInNumberAndTime) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
   ASSERT_TRUE(eventually([&] { return http.is_listening(); }));
-  for (const auto& [request, status] :
-       {std::pair{"GET /healthz", "200"}, {"GET /other", "404"}, {"\x01", "400"}}) {
-    const RawConnection connection{http};
-    connection.send(request + " HTTP/1.1\r\nHost: x\r\n\r\n"s);
-    EXPECT_EQ(connection.receive(12), "HTTP/1.1 "s + status);
+
+  std::list<RawConnection> strangers;
+  for (const Port* port : {&cluster.port(Cluster::coordinator), &std::as_const(http)}) {
+    const Instant began = std::chrono::steady_clock::now();
+    const RawConnection first{*port};
+    for (std::size_t i = 0; i < limits::strangers; ++i) strangers.emplace_back(*port);
+    EXPECT_TRUE(first.is_closed());
+    EXPECT_LT(std::chrono::steady_clock::now() - began, limits::time_to_authenticate);
   }
+  EXPECT_THAT(RawConnection{cluster.port(Cluster::coordinator)}.exchange(hello()),
+              HasSubstr("hello"));
+  EXPECT_THAT(http.exchange("GET /healthz HTTP/1.0\r\n\r\n"), HasSubstr("200 OK"));
+  EXPECT_TRUE(std::ranges::all_of(strangers, &RawConnection::is_closed));
 }
 
 }  // namespace

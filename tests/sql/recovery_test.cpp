@@ -1,8 +1,11 @@
 #include <csignal>
 
+#include <assent/admin.h>
 #include <assent/conversations.h>
+#include <assent/restore.h>
 
 #include "databases.h"
+#include "support/tool.h"
 
 namespace assent {
 namespace {
@@ -23,7 +26,7 @@ class SqlRecovery : public TwoBanks {
     ASSERT_TRUE(eventually([&] { return left_bank.prepared() + right_bank.prepared() == 2; }));
     // The databases may show them before their votes have come in.
     ASSERT_TRUE(eventually([&] {
-      return client.transactions().at(0).waiting_for == std::vector<std::string>{"gate"};
+      return Admin{client}.transactions().at(0).waiting_for == std::vector<std::string>{"gate"};
     }));
   }
 
@@ -55,7 +58,7 @@ class SqlRecovery : public TwoBanks {
     start_server();
   }
 
-  std::vector<TxSummary> listed() { return new_client().transactions(); }
+  std::vector<TxSummary> listed() { return Admin{new_client()}.transactions(); }
 
   Client bystander = new_client();
   Hosted<Gate> gate = bystander.host("gate", std::make_shared<Gate>());
@@ -165,16 +168,65 @@ TEST_P(SqlRecovery, ASecondCoordinatorListsTheFirstOnesBranchAndLeavesItAlone) {
   prepare_a_transfer();
   const Server second{scratch / "second", {.databases = {left_bank.source()}}};
   Client theirs = second.client();
-  ASSERT_TRUE(eventually([&] { return !theirs.transactions().empty(); }));
-  EXPECT_EQ(theirs.transactions().at(0).tx, id);
-  EXPECT_EQ(theirs.transactions().at(0).phase, Phase::foreign);
+  ASSERT_TRUE(eventually([&] { return !Admin{theirs}.transactions().empty(); }));
+  EXPECT_EQ(Admin{theirs}.transactions().at(0).tx, id);
+  EXPECT_EQ(Admin{theirs}.transactions().at(0).phase, Phase::foreign);
   theirs.atomically(
       [teller = Teller{theirs, left_bank}](Transaction& tx) { teller.add(tx, 1, "bob"); }, once);
 
   gate->open();
   told.get();
   EXPECT_EQ(left_bank.balance(), 90);
-  EXPECT_TRUE(eventually([&] { return theirs.transactions().empty(); }));
+  EXPECT_TRUE(eventually([&] { return Admin{theirs}.transactions().empty(); }));
+}
+
+TEST_P(SqlRecovery, ABranchIsListedAndForcedInItsDatabaseWhileTheCoordinatorIsGone) {
+  id = client.begin().id();
+  server.reset();
+  prepare_by_hand(id);
+  const auto tx = [&](const local::Words& words) {
+    using local::operator+;
+    const local::Finished finished = local::run_to_the_end(local::assent_with(
+        local::Words{"tx"} + words +
+        local::Words{"--participant", "bank=" + left_bank.server().url(left_bank.name())}));
+    return finished.output + finished.errors;
+  };
+  EXPECT_THAT(tx({"list"}), HasSubstr(to_string(id) + "  in-doubt"));
+  EXPECT_EQ(tx({"resolve", to_string(id), "abort"}), "ok\n");
+  EXPECT_THAT(tx({"resolve", to_string(id), "commit"}), HasSubstr("is not in doubt"));
+  EXPECT_TRUE(comes_to(100, 100));
+}
+
+TEST_P(SqlRecovery, ARestoredServerLeavesANewerBranchToAnOperator) {
+  Admin{client}.backup(scratch / "backup");
+  id = client.begin().id();
+  server.reset();
+  prepare_by_hand(id);
+  std::filesystem::remove_all(scratch / "data");
+  restore(scratch / "backup", scratch / "data");
+  start_server();
+  ASSERT_TRUE(eventually([&] { return !listed().empty(); }));
+  EXPECT_EQ(listed().at(0).phase, Phase::foreign);
+  Admin{new_client()}.resolve(id, Outcome::committed);
+  EXPECT_TRUE(comes_to(0, 100));
+}
+
+TEST_P(SqlRecovery, ApplicationsWithCredentialsOfTheirOwnShareATransaction) {
+  const auto client_for = [&](const std::string& name) {
+    Admin{client}.create_credential({name, CredentialRole::application}, scratch / name);
+    return Client{port.address(), {scratch / name}};
+  };
+  Client payer = client_for("payer");
+  Client payee = client_for("payee");
+  const Teller from{payer, left_bank};
+  const Teller to{payee, right_bank};
+  payer.atomically(
+      [&](Transaction& tx) {
+        from.add(tx, -10);
+        payee.join(tx.token(), [&](Transaction& part) { to.add(part, 10); });
+      },
+      once);
+  EXPECT_TRUE(comes_to(90, 110));
 }
 
 TEST_P(SqlRecovery, AnotherProgramsPreparedTransactionIsNotTouched) {
@@ -223,9 +275,9 @@ TEST_P(SqlRecovery, ABranchRolledBackByHandIsAHeuristicOutcomeUntilForgotten) {
   EXPECT_EQ(new_client().outcome(id), Outcome::heuristic);
   EXPECT_EQ(listed().at(0).phase, Phase::heuristic);
   EXPECT_THAT(listed().at(0).participants, ElementsAre(left_bank.name()));
-  new_client().forget(id);
+  Admin{new_client()}.forget(id);
   EXPECT_TRUE(eventually([&] { return listed().empty(); }));
-  EXPECT_THAT([&] { new_client().forget(id); }, ThrowsSaying<Error>("no heuristic outcome"));
+  EXPECT_THAT([&] { Admin{new_client()}.forget(id); }, ThrowsSaying<Error>("no heuristic outcome"));
 }
 
 TEST_P(SqlRecovery, SoIsOneCommittedByHandWhoseTransactionAborts) {

@@ -1,3 +1,4 @@
+#include <assent/admin.h>
 #include <assent/local/cluster.h>
 
 #include "databases.h"
@@ -20,7 +21,7 @@ class SqlShell : public testing::TestWithParam<Kind> {
     shell.write("commit\n");
     Client client = cluster.client();
     ASSERT_TRUE(eventually([&] {
-      const std::vector<TxSummary> open = client.transactions();
+      const std::vector<TxSummary> open = Admin{client}.transactions();
       return !open.empty() && open[0].waiting_for == std::vector<std::string>{"east"};
     }));
     ASSERT_EQ(bank.prepared(), 1);
@@ -67,12 +68,12 @@ TEST_P(SqlShell, SoIsOneWhoseConnectionStaysOpenAndSilent) {
   shell.signal(SIGSTOP);
   cluster.process("east").signal(SIGCONT);
   Client client = cluster.client();
-  EXPECT_TRUE(eventually([&] { return client.transactions().empty(); }));
+  EXPECT_TRUE(eventually([&] { return Admin{client}.transactions().empty(); }));
   EXPECT_EQ(bank.balance(), 1);
   shell.signal(SIGCONT);
   EXPECT_EQ(shell.read_line(), R"({"ok":true})");
   EXPECT_THAT(say("sql bank SELECT sum(balance) FROM accounts"), HasSubstr(R"([["2"]])"));
-  EXPECT_THAT(client.transactions(), IsEmpty());
+  EXPECT_THAT(Admin{client}.transactions(), IsEmpty());
 }
 
 TEST_P(SqlShell, AKilledCoordinatorRollsBackWhatItHadNotDecided) {

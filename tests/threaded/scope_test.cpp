@@ -193,7 +193,7 @@ TEST_F(Scope, BadOptionsAndTokensAreNamed) {
   EXPECT_THAT([&] { client.begin({.retries = -1}); },
               ThrowsSaying<Error>("retries cannot be negative"));
   EXPECT_THAT([&] { client.join("nonsense"); }, ThrowsSaying<Error>("is not a transaction token"));
-  EXPECT_THAT([&] { client.join("assent1.1-1-1-1.500.default.0"); },
+  EXPECT_THAT([&] { client.join("assent1.1-1-1-1.500.default.0.0"); },
               ThrowsSaying<Error>("not from this coordinator's log"));
 }
 

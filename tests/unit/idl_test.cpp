@@ -3,14 +3,13 @@
 #include <map>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 #include <boost/json.hpp>
 
 #include <assent/local/process.h>
 #include <assent/rpc/codec.h>
-#include <assent/rpc/conversation_messages.h>
-#include <assent/rpc/lease_messages.h>
-#include <assent/rpc/orchestration_messages.h>
 
+#include "support/calls.h"
 #include "support/matchers.h"
 
 namespace assent::rpc {
@@ -96,23 +95,14 @@ TEST(Idl, DescribesExactlyTheCallsThatTheCodeMakes) {
     }
   }
 
-  using Calls =
-      boost::mp11::mp_list<Hello, Ping, Get, Put, Remove, Add, Scan, TakeLock, ReportWaits, Abandon,
-                           Locate, Commit, Abort, AskOutcome, Join, Enlist, Leave, Attach, Poll,
-                           SendReports, ListTransactions, Forget, CheckDatabase, ReportActivity,
-                           LockLease, WithdrawLease, RenewLease, UnlockLease, RequireLease,
-                           BreakLease, ListLeases, CreateQueue, BeginDialog, Send, Receive,
-                           NextGroup, EndDialog, MoveDialog, SetTimer, GetState, SetState, Amend,
-                           NoteFailure, ListQueues, ListParked, Unpark, ListHalfEnded,
-                           StartInstance, AwaitInstance, ListInstances, Publish, TakeEvent>;
-  mp_for_each<Calls>([&]<class Call>(const Call&) {
+  mp_for_each<AllCalls>([&]<class Call>(const Call&) {
     using Reply = typename Call::Reply;
     const std::string thrown =
         std::is_same_v<Reply, OneWay> ? "nothing" : "{1:failure:" + spell<Failure>() + ",}";
     EXPECT_EQ(in_idl[std::string{Call::method}],
               fmt::format("{} -> {} throws {}", spell<Call>(), spell<Reply>(), thrown));
   });
-  EXPECT_EQ(in_idl.size(), boost::mp11::mp_size<Calls>::value);
+  EXPECT_EQ(in_idl.size(), boost::mp11::mp_size<AllCalls>::value);
   EXPECT_EQ(idl().at("constants").at(0).at("value"), protocol_version);
 }
 
@@ -125,12 +115,13 @@ TEST(Idl, NumbersEnumsAsTheCodeDoes) {
     }
   }
   std::vector<std::string> in_code;
-  mp_for_each<
-      boost::mp11::mp_list<ErrorKind, Isolation, LockMode, Role, Outcome, Action, Answer, Phase,
-                           LockState, MessageKind, Farewell, Discard, InstanceStatus>>(
+  mp_for_each<boost::mp11::mp_list<ErrorKind, Outcome, Phase, Standing, ParticipantKind,
+                                   CredentialRole, Isolation, LockMode, Role, Action, Answer,
+                                   LockState, MessageKind, Farewell, Discard, InstanceStatus>>(
       [&]<class Enum>(Enum) {
         mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
-          in_code.push_back(fmt::format("{}={}", member.name, static_cast<int>(member.value)));
+          in_code.push_back(fmt::format("{}={}", std::string{absl::StripSuffix(member.name, "_")},
+                                        static_cast<int>(member.value)));
         });
       });
   EXPECT_EQ(in_idl, in_code);

@@ -18,13 +18,26 @@ TEST(Text, AnIdReadsBackAsItWasWritten) {
 
 TEST(Text, ATokenReadsBackAsItWasWritten) {
   const client::Token token{
-      {LogId{1}, Epoch{2}, SessionId{3}, 4}, 5s, Isolation::repeatable_read, 6us};
-  EXPECT_EQ(to_string(token), "assent1.0000000000000001-2-3-4.5000.repeatable_read.6");
+      {LogId{1}, Epoch{2}, SessionId{3}, 4}, 5s, Isolation::repeatable_read, 6us, -7};
+  EXPECT_EQ(to_string(token), "assent1.0000000000000001-2-3-4.5000.repeatable_read.6.-7");
   EXPECT_EQ(to_string(*client::Token::parse(to_string(token) + "\r\n")), to_string(token));
-  for (const char* bad : {"", "assent2.1-1-1-1.5.default.0", "assent1.1-1-1-1.0.default.0",
-                          "assent1.1-1-1-1.5.lax.0"}) {
+  for (const char* bad : {"", "assent2.1-1-1-1.5.default.0.0", "assent1.1-1-1-1.0.default.0.0",
+                          "assent1.1-1-1-1.5.lax.0.0", "assent1.1-1-1-1.5.default.0",
+                          "assent1.1-1-1-1.5.default.0.0.x"}) {
     EXPECT_THAT(client::Token::parse(bad), Fails(ErrorKind::invalid, "is not a transaction token"));
   }
+}
+
+TEST(Text, OnlyAWellFormedTraceContextIsTaken) {
+  const std::string ids = "-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+  EXPECT_EQ(Trace::parse("00" + ids + "\r\n")->traceparent(), "00" + ids);
+  EXPECT_EQ(Trace::parse("00" + ids)->trace_id(), "0af7651916cd43dd8448eb211c80319c");
+  EXPECT_EQ(Trace::parse("01" + ids + "-more")->traceparent(), "00" + ids);
+  for (const std::string& bad :
+       {std::string{}, "ff" + ids, "00" + ids + "-more", "01" + ids + "x", "0A" + ids,
+        "00" + ids.substr(0, 40), "00-" + std::string(32, '0') + ids.substr(33),
+        "00" + ids.substr(0, 34) + std::string(16, '0') + "-01"})
+    EXPECT_FALSE(Trace::parse(bad)) << bad;
 }
 
 TEST(Text, Addresses) {

@@ -1,6 +1,7 @@
 #include "tcp.h"
 
 #include <array>
+#include <atomic>
 #include <fcntl.h>
 #include <netinet/tcp.h>
 
@@ -27,9 +28,30 @@ constexpr auto accept_retry = 100ms;
 constexpr auto farewell_timeout = 2s;
 constexpr std::size_t read_bytes = 64 * limits::kib;
 
+/// How many closed streams are doing that. Past a limit, one with nothing left to send does not
+/// wait.
+std::atomic<std::size_t> farewells = 0;
+
 /// A child process that kept a socket open would keep a dead client's locks alive.
 void close_on_exec(int descriptor) {
   fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+}
+
+bool is_on_loopback(const asio::ip::address& address) {
+  if (address.is_v6() && address.to_v6().is_v4_mapped())
+    return make_address_v4(asio::ip::v4_mapped, address.to_v6()).is_loopback();
+  return address.is_loopback();
+}
+
+Failure cannot_listen(const Address& address, const boost::system::system_error& error) {
+  return fail(ErrorKind::invalid, "cannot listen on {}: {}; choose another address",
+              to_string(address), error.code().message());
+}
+
+Tcp::endpoint resolve(asio::io_context& context, const Address& address) {
+  return *Tcp::resolver{context}
+              .resolve(address.host, std::to_string(address.port), Tcp::resolver::numeric_service)
+              .begin();
 }
 
 /// Outlives its stream until Asio has finished with it.
@@ -49,6 +71,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     close_on_exec(socket_.native_handle());
   }
+
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { --farewells; }
 
   void start(Stream::Observer& observer) {
     observer_ = &observer;
@@ -75,11 +101,24 @@ class Connection : public std::enable_shared_from_this<Connection> {
     next_read_.soon();
   }
 
+  bool is_loopback() const {
+    error_code error;
+    const Tcp::endpoint peer = socket_.remote_endpoint(error);
+    // If it has closed already, nothing can be sent on it.
+    return error || is_on_loopback(peer.address());
+  }
+
+  void close() {
+    error_code ignored;
+    socket_.close(ignored);
+  }
+
   /// Closing with input unread would reset the connection, and the peer might never see the error
   /// that was its last reply. So send the rest, and discard input until the peer closes too.
   void release() {
     observer_ = nullptr;
     paused_ = false;
+    if (++farewells > limits::strangers && backlog() == 0) return close();
     farewell_.after(farewell_timeout);
     if (backlog() == 0) write_backlog();
     read();
@@ -126,11 +165,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
         ->on_closed(error == asio::error::eof ? "it closed the connection" : error.message());
   }
 
-  void close() {
-    error_code ignored;
-    socket_.close(ignored);
-  }
-
   using Buffer = std::array<char, read_bytes>;
 
   Socket socket_;
@@ -158,6 +192,8 @@ class TcpStream final : public Stream {
   std::size_t backlog() const override { return connection_->backlog(); }
   void pause() override { connection_->pause(); }
   void resume() override { connection_->resume(); }
+  void cut() override { connection_->close(); }
+  bool is_loopback() const override { return connection_->is_loopback(); }
 
  private:
   std::shared_ptr<Connection> connection_;
@@ -220,12 +256,6 @@ class TcpListener final : public Listener {
   Address address() const override { return {host_, acceptor_.local_endpoint().port()}; }
 
  private:
-  static Tcp::endpoint resolve(asio::io_context& context, const Address& address) {
-    return *Tcp::resolver{context}
-                .resolve(address.host, std::to_string(address.port), Tcp::resolver::numeric_service)
-                .begin();
-  }
-
   void accept_next() {
     acceptor_.async_accept(lifetime_.guard([this](error_code error, Socket socket) {
       if (error) {
@@ -257,9 +287,17 @@ std::unique_ptr<Listener> listen(Loop& loop, asio::io_context& context, const Ad
   try {
     return std::make_unique<TcpListener>(loop, context, address, std::move(accept));
   } catch (const boost::system::system_error& error) {
-    raise(fail(ErrorKind::invalid, "cannot listen on {}: {}; choose another address",
-               to_string(address), error.code().message()));
+    raise(cannot_listen(address, error));
   }
 }
 
 }  // namespace assent::io::tcp
+
+bool assent::io::is_loopback(const Address& listen) {
+  try {
+    boost::asio::io_context context;
+    return tcp::is_on_loopback(tcp::resolve(context, listen).address());
+  } catch (const boost::system::system_error& error) {
+    raise(tcp::cannot_listen(listen, error));
+  }
+}

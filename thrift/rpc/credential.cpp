@@ -1,15 +1,18 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
-#include <fcntl.h>
 #include <fstream>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
+#include <openssl/sha.h>
 #include <pwd.h>
 #include <unistd.h>
 
-#include <fmt/format.h>
+#include <absl/strings/escaping.h>
+#include <boost/endian/conversion.hpp>
 
 #include <assent/errors.h>
+#include <assent/io/private_file.h>
 #include <assent/limits.h>
 #include <assent/logging.h>
 #include <assent/rpc/credential.h>
@@ -19,6 +22,11 @@ namespace assent::rpc {
 namespace {
 
 namespace fs = std::filesystem;
+
+using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+constexpr std::string_view pass_prefix = "pass.";
+constexpr std::size_t hint_digits = 16;
 
 fs::path from_environment(const char* name) {
   const char* const value = std::getenv(name);
@@ -36,36 +44,39 @@ fs::path locate(const fs::path& given) {
   return home / ".config/assent/token";
 }
 
-/// The file appears whole or not at all, and of two servers starting at once, one wins.
-void create(const fs::path& file) {
-  std::array<unsigned char, 32> secret{};
-  invariant(RAND_bytes(secret.data(), secret.size()) == 1, "the system supplies random bytes");
-  const std::string line = fmt::format("{:02x}\n", fmt::join(secret, ""));
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
 
-  std::error_code ignored;  // The next step fails too, and says why.
-  fs::create_directories(fs::absolute(file).parent_path(), ignored);
-  std::string draft = file.string() + ".XXXXXX";
-  const int descriptor = mkostemp(draft.data(), O_CLOEXEC);  // For its owner only.
-  const bool created = descriptor >= 0 &&
-                       write(descriptor, line.data(), line.size()) == std::ssize(line) &&
-                       fsync(descriptor) == 0 && link(draft.c_str(), file.c_str()) == 0;
-  const int error = errno;
-  if (descriptor >= 0) {
-    close(descriptor);
-    unlink(draft.c_str());
-  }
-  if (created) {
-    logging::info("wrote a new token to {}", text::quoted(file.string()));
-  } else if (error != EEXIST) {
-    raise(fail(ErrorKind::invalid, "cannot write the token file {}: {} (--token-file)",
-               text::quoted(file.string()), std::strerror(error)));
-  }
+std::string in_hex(const Digest& bytes) {
+  return absl::BytesToHexString(std::string{bytes.begin(), bytes.end()});
+}
+
+Digest hmac(std::string_view key, std::string_view message) {
+  Digest result{};
+  invariant(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(message),
+                 message.size(), result.data(), nullptr) != nullptr,
+            "OpenSSL has HMAC");
+  return result;
+}
+
+/// Takes the same time however much of the guess is right.
+bool matches(std::string_view guess, std::string_view secret) {
+  return guess.size() == secret.size() &&
+         CRYPTO_memcmp(guess.data(), secret.data(), secret.size()) == 0;
 }
 
 }  // namespace
 
-Result<std::string> read_credential(const fs::path& file) {
+std::string new_token() {
+  Digest random{};
+  invariant(RAND_bytes(random.data(), random.size()) == 1, "the system supplies random bytes");
+  return in_hex(random);
+}
+
+Result<std::string> read_token(const fs::path& file) {
   const fs::path path = locate(file);
+  if (const Result<> hidden = io::check_private(path); !hidden) return hidden.failure();
   std::ifstream in{path, std::ios::binary};
   if (!in) {
     return fail(ErrorKind::denied,
@@ -84,10 +95,43 @@ Result<std::string> read_credential(const fs::path& file) {
   return std::string{token};
 }
 
-std::string read_or_create_credential(const fs::path& file) {
+/// Of two servers that start at once, one makes the file and both use it.
+std::string read_or_create_token(const fs::path& file) {
   const fs::path path = locate(file);
-  if (std::error_code ignored; !fs::exists(path, ignored)) create(path);
-  return value_or_raise(read_credential(path));
+  if (std::error_code ignored; !fs::exists(path, ignored)) {
+    io::PrivateFile made{path};
+    made.write(new_token() + '\n');
+    if (made.try_publish()) logging::info("wrote a new token to {}", text::quoted(path.string()));
+  }
+  return value_or_raise(read_token(path));
+}
+
+std::string sha256(std::string_view bytes) {
+  Digest digest{};
+  SHA256(bytes_of(bytes), bytes.size(), digest.data());
+  return {digest.begin(), digest.end()};
+}
+
+Secret Secret::of(std::string_view token) {
+  return {absl::BytesToHexString(sha256(text::trimmed(token)))};
+}
+
+std::int64_t Secret::seal(const TxId& tx) const {
+  return boost::endian::load_big_s64(hmac(digest, to_string(tx)).data());
+}
+
+std::string Secret::pass(std::string_view store) const {
+  return fmt::format("{}{}.{}", pass_prefix, digest.substr(0, hint_digits),
+                     in_hex(hmac(digest, fmt::format("store {}", store))));
+}
+
+std::string Secret::hint_in(std::string_view shown) {
+  if (!shown.starts_with(pass_prefix)) return of(shown).digest.substr(0, hint_digits);
+  return std::string{shown.substr(pass_prefix.size(), hint_digits)};
+}
+
+bool Secret::is_proved_by(std::string_view shown, std::string_view store) const {
+  return matches(of(shown).digest, digest) || (!store.empty() && matches(shown, pass(store)));
 }
 
 }  // namespace assent::rpc

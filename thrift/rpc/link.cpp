@@ -75,6 +75,8 @@ void Link::on_message(const Header& header, std::string_view body) {
 }
 
 void Link::on_closed(const std::string& why) {
+  if (channel_->stream().is_distrusted())
+    refusal_ = fail(ErrorKind::denied, "cannot trust {}: {}", route_.description, why);
   disconnect(refusal_.value_or(
       fail(ErrorKind::unavailable, "lost the connection to {}: {}", route_.description, why)));
 }
@@ -95,9 +97,10 @@ void Link::greet(Result<std::unique_ptr<io::Stream>> stream) {
   const Result<std::string> credential = route_.credential();
   if (!credential) return disconnect(credential.failure());
 
+  credential_ = *credential;
   channel_.reset(new Channel{loop_, std::move(*stream), Channel::Side::client, *this});
   channel_->set_patience(patience);
-  start_call(Hello{protocol_version, *credential, patience, identity_},
+  start_call(Hello{protocol_version, credential_, patience, identity_}, 0,
              [this](const Result<Welcome>& welcome) { on_welcome(welcome); });
 }
 

@@ -41,6 +41,12 @@ Result<> check_name(std::string_view name) {
               text::quoted(name), limits::name_bytes);
 }
 
+Result<> check_unreserved(std::string_view name) {
+  if (!name.starts_with(reserved_prefix)) return {};
+  return fail(ErrorKind::invalid, "names that start with \"{}\" are the server's own",
+              reserved_prefix);
+}
+
 Result<> check_timeout(milliseconds timeout) {
   if (timeout > milliseconds::zero() && timeout <= limits::timeout) return {};
   return fail(ErrorKind::invalid, "a timeout of {}ms is out of range; use 1ms to {}",

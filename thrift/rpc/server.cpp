@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <openssl/crypto.h>
 
 #include <assent/logging.h>
 #include <assent/rpc/server.h>
@@ -8,25 +7,68 @@
 namespace assent::rpc {
 namespace {
 
-constexpr std::chrono::seconds hello_timeout{10};
+void write_failure(Encoder& out, const Failure& failure) {
+  out.field(1, failure);
+  out.stop();
+}
 
-/// Takes the same time however much of the guess is right.
-bool matches(std::string_view guess, std::string_view secret) {
-  return guess.size() == secret.size() &&
-         CRYPTO_memcmp(guess.data(), secret.data(), secret.size()) == 0;
+/// A framed answer to a `hello` that came in the clear.
+std::string tls_refusal() {
+  std::string message;
+  {
+    Encoder out{message};
+    out.header(Hello::method, TMessageType::T_REPLY, 0);
+    write_failure(
+        out, {ErrorKind::denied,
+              "it speaks only TLS; name the authority that signed its certificate (--tls-ca)"});
+  }
+  return encode(message);
+}
+
+Result<Hello> read_hello(const Header& header, std::string_view body) {
+  if (header.method != Hello::method) {
+    return fail(ErrorKind::denied, "the first call must be hello, not {}",
+                text::quoted(header.method));
+  }
+  Result<Hello> hello = decode<Hello>(body);
+  if (!hello) return fail(ErrorKind::denied, "the hello is malformed: {}", hello.failure().message);
+  if (hello->version != protocol_version) {
+    return fail(ErrorKind::denied, "the client speaks protocol version {}, and the server {}",
+                hello->version, protocol_version);
+  }
+  return hello;
 }
 
 }  // namespace
 
-Server::Server(io::Loop& loop, std::string credential)
+Server::Server(io::Loop& loop, std::string token, std::string store)
     : loop_{loop},
-      credential_{std::move(credential)},
+      token_{std::move(token)},
+      secret_{Secret::of(token_)},
+      store_{std::move(store)},
+      authenticator_{[](const std::string&, Callback<Credential> done) { done(wrong_token()); }},
       greeter_{[](SessionId, Callback<Welcome> done) { done(Welcome{}); }} {
   on<Ping>([](SessionId, Ping, Callback<> done) { done({}); });
 }
 
 Server::~Server() {
   for (const auto& [session, peer] : peers_) peer->disconnect();
+}
+
+void Server::review() {
+  for (const auto& [session, peer] : peers_) peer->review();
+}
+
+std::unique_ptr<io::Listener> Server::listen(const io::Address& address, const io::ServerTls& tls) {
+  return loop_.listen(address, [this, tls, refusal = tls_refusal()](auto stream) {
+    if (strangers_.size() >= limits::strangers) peers_.at(*strangers_.begin())->displace();
+    accept(tls.accept(loop_, std::move(stream), refusal));
+    strangers_.insert(SessionId{accepted_});
+  });
+}
+
+const Credential& Server::credential_of(SessionId session) const {
+  return peers_.at(session)->credential();
 }
 
 void Server::accept(std::unique_ptr<io::Stream> stream) {
@@ -47,7 +89,26 @@ Server::Peer::Peer(Server& server, SessionId session, std::unique_ptr<io::Stream
       hello_deadline_{server.loop_, [this] {
                         if (channel_) channel_->close("it never said hello");
                       }} {
-  hello_deadline_.after(hello_timeout);
+  hello_deadline_.after(limits::time_to_authenticate);
+}
+
+void Server::Peer::displace() {
+  channel_->stream().cut();
+  on_closed("too many connections had yet to say hello");
+}
+
+void Server::Peer::review() {
+  if (!credential_ || !shown_ || std::exchange(is_under_review_, true)) return;
+  server_.authenticator_(*shown_, [self = PeerPtr{this}](const Result<Credential>& credential) {
+    self->is_under_review_ = false;
+    if (self->channel_ && !credential && credential.failure().kind == ErrorKind::denied)
+      self->channel_->close("its credential was revoked");
+  });
+}
+
+void Server::Peer::deny(const Header& header, const Failure& why) {
+  if (header.type == TMessageType::T_ONEWAY) return reject(header, why);
+  send_failure(header.method, header.sequence, why);
 }
 
 void Server::Peer::reject(const Header& header, const Failure& why) {
@@ -59,7 +120,7 @@ void Server::Peer::reject(const Header& header, const Failure& why) {
 }
 
 void Server::Peer::on_message(const Header& header, std::string_view body) {
-  if (!authenticated_) return greet(header, body);
+  if (!credential_) return greet(header, body);
 
   const auto method = server_.methods_.find(header.method);
   if (method == server_.methods_.end()) {
@@ -78,54 +139,53 @@ void Server::Peer::on_closed(const std::string& why) {
   const PeerPtr self{this};
   disconnect();
   server_.peers_.erase(session_);
-  if (!authenticated_) return;
-  server_.by_client_.erase(client_);
+  server_.strangers_.erase(session_);
+  if (!credential_) return;
+  server_.by_client_.erase({credential_->number, client_});
   for (Farewell& farewell : server_.farewells_) farewell(session_);
 }
 
 void Server::Peer::greet(const Header& header, std::string_view body) {
-  const Result<Hello> hello = authenticate(header, body);
-  if (!hello) {
-    send_failure(header.method, header.sequence, hello.failure());
-    return channel_->close(hello.failure().message);
-  }
-  if (const auto earlier = server_.by_client_.find(hello->client);
-      earlier != server_.by_client_.end())
-    earlier->second->on_closed("its client has connected again");
-  client_ = hello->client;
-  if (client_ != 0) server_.by_client_[client_] = this;
-  authenticated_ = true;
-  hello_deadline_.cancel();
-  channel_->trust();
-  channel_->set_patience(std::clamp<milliseconds>(hello->patience, {}, limits::timeout));
-  server_.greeter_(session_, responder<Hello>(header.sequence));
+  const Result<Hello> hello = shown_ ? Failure{ErrorKind::denied, "wait for the answer to hello"}
+                                     : read_hello(header, body);
+  if (!hello) return turn_away(header.method, header.sequence, hello.failure());
+
+  const std::string shown{text::trimmed(hello->credential)};
+  if (server_.secret_.is_proved_by(shown, server_.store_))
+    return admit(*hello, header.sequence, servers_own_credential());
+  shown_ = shown;
+  server_.authenticator_(shown, [self = PeerPtr{this}, hello = *hello,
+                                 sequence = header.sequence](const Result<Credential>& credential) {
+    if (self->channel_) self->admit(hello, sequence, credential);
+  });
 }
 
-Result<Hello> Server::Peer::authenticate(const Header& header, std::string_view body) const {
-  if (header.method != Hello::method) {
-    return fail(ErrorKind::denied, "the first call must be hello, not {}",
-                text::quoted(header.method));
-  }
-  Result<Hello> hello = decode<Hello>(body);
-  if (!hello) return fail(ErrorKind::denied, "the hello is malformed: {}", hello.failure().message);
-  if (hello->version != protocol_version) {
-    return fail(ErrorKind::denied, "the client speaks protocol version {}, and the server {}",
-                hello->version, protocol_version);
-  }
-  if (!matches(text::trimmed(hello->credential), server_.credential_)) {
-    return fail(ErrorKind::denied,
-                "the token is wrong; use a copy of the server's token file (--token-file)");
-  }
-  return hello;
+void Server::Peer::admit(const Hello& hello, std::int32_t sequence,
+                         const Result<Credential>& credential) {
+  if (!credential) return turn_away(Hello::method, sequence, credential.failure());
+  const std::pair client{credential->number, hello.client};
+  if (const auto earlier = server_.by_client_.find(client); earlier != server_.by_client_.end())
+    earlier->second->on_closed("its client has connected again");
+  client_ = hello.client;
+  if (client_ != 0) server_.by_client_[client] = this;
+  credential_ = *credential;
+  server_.strangers_.erase(session_);
+  hello_deadline_.cancel();
+  channel_->trust();
+  channel_->set_patience(std::clamp<milliseconds>(hello.patience, {}, limits::timeout));
+  server_.greeter_(session_, responder<Hello>(sequence));
+}
+
+void Server::Peer::turn_away(std::string_view method, std::int32_t sequence, const Failure& why) {
+  send_failure(method, sequence, why);
+  channel_->close(why.message);
 }
 
 void Server::Peer::send_failure(std::string_view method, std::int32_t sequence,
                                 const Failure& failure) {
   if (!channel_) return;
-  channel_->send(method, TMessageType::T_REPLY, sequence, [&](Encoder& out) {
-    out.field(1, failure);
-    out.stop();
-  });
+  channel_->send(method, TMessageType::T_REPLY, sequence,
+                 [&](Encoder& out) { write_failure(out, failure); });
 }
 
 }  // namespace assent::rpc

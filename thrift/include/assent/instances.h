@@ -39,4 +39,15 @@ struct Instance {
 };
 BOOST_DESCRIBE_STRUCT(Instance, (), (id, status, reason, state, position, attempts, history))
 
+/// One shape of an orchestration, in a list that has each before those inside it.
+struct OutlineEntry {
+  std::string name;
+  /// Such as "atomic" or "receive".
+  std::string kind;
+  std::int32_t depth = 0;
+  /// The part of the shape around it that it is in, such as "otherwise". Empty for the body.
+  std::string part;
+};
+BOOST_DESCRIBE_STRUCT(OutlineEntry, (), (name, kind, depth, part))
+
 }  // namespace assent

@@ -12,6 +12,10 @@ inline constexpr std::size_t mib = 1024 * kib;
 
 inline constexpr std::size_t frame_bytes = 16 * mib;
 inline constexpr std::size_t hello_frame_bytes = 4 * kib;
+/// Connections to one port that have yet to authenticate. A newcomer displaces the oldest.
+inline constexpr std::size_t strangers = 1024;
+inline constexpr std::chrono::seconds time_to_authenticate{10};
+inline constexpr std::int32_t credentials = 10'000;
 inline constexpr std::size_t list_items = 500'000;
 inline constexpr std::size_t calls_in_flight = 500'000;
 

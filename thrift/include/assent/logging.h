@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <string_view>
 #include <utility>
 
 #include <fmt/core.h>
+
+#include <assent/ids.h>
+#include <assent/trace.h>
 
 /// Diagnostics go to the spdlog logger named "assent". Unless the program registered one before
 /// its first use of the library, that logger writes to standard error.
@@ -14,7 +18,18 @@ namespace assent::logging {
 enum class Level : std::uint8_t { debug, info, warning, error, off };
 
 void set_level(Level level);
-void write(Level level, std::string_view message);
+bool is_enabled(Level level);
+
+/// From now on each line is a JSON object.
+void use_json();
+
+/// The transaction that a line is about.
+struct Subject {
+  std::optional<TxId> tx;
+  std::optional<Trace> trace;
+};
+
+void write(Level level, std::string_view message, const Subject& subject = {});
 
 /// Ends the process at once, with no clean-up, and leaves the rest to recovery.
 [[noreturn]] void stop_process(std::string_view why);

@@ -25,6 +25,9 @@ std::string printable(std::string_view bytes);
 /// Such as "250ms", "10s" or "1.5s".
 std::string duration(Duration duration);
 
+/// Such as "2030-01-31T09:30:00Z".
+std::string time_of_day(std::chrono::microseconds since_1970);
+
 /// Reads a number with a unit, such as "250ms", "5s" or "1h30m".
 Result<Duration> parse_duration(std::string_view text);
 

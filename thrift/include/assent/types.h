@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include <boost/describe/class.hpp>
 #include <boost/describe/enum.hpp>
@@ -31,26 +30,12 @@ BOOST_DESCRIBE_ENUM(Isolation, serializable, repeatable_read, read_committed)
 inline constexpr std::array all_levels{Isolation::serializable, Isolation::repeatable_read,
                                        Isolation::read_committed};
 
-/// How far an unfinished transaction has come. The IDL has the state diagram.
-enum class Phase : std::uint8_t {
-  open,
-  voting,
-  delegated,
-  deciding,
-  committing,
-  foreign,
-  heuristic
-};
-BOOST_DESCRIBE_ENUM(Phase, open, voting, delegated, deciding, committing, foreign, heuristic)
-
-struct TxSummary {
+/// A prepared branch that an operator finished without waiting to hear its outcome.
+struct Forced {
   TxId tx;
-  Phase phase = Phase::open;
-  std::chrono::milliseconds age{};
-  std::vector<std::string> participants;
-  std::vector<std::string> waiting_for;
+  Outcome outcome = Outcome::aborted;
 };
-BOOST_DESCRIBE_STRUCT(TxSummary, (), (tx, phase, age, participants, waiting_for))
+BOOST_DESCRIBE_STRUCT(Forced, (), (tx, outcome))
 
 struct Row {
   std::string key;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <assent/client.h>
+#include <assent/credentials.h>
 #include <assent/limits.h>
 #include <assent/sql/source.h>
 
@@ -37,6 +38,8 @@ struct ServerOptions {
   Duration outcome_retention = std::chrono::hours{24};
 
   std::size_t max_open = limits::open_transactions;
+
+  TlsOptions tls;
 };
 
 /// A coordinator inside this process: what `assent serve` runs.

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <absl/functional/function_ref.h>
 
@@ -21,6 +20,11 @@ namespace rpc {
 struct Route;
 }
 
+namespace client {
+rpc::Route route_to_coordinator(io::Loop& loop, std::string_view addresses,
+                                const ClientOptions& options);
+}
+
 inline constexpr std::string_view default_coordinator = "localhost:7460";
 
 /// A process's connection to a coordinator and its stores. Any number of threads and coroutines may
@@ -32,6 +36,10 @@ class Client {
   /// `addresses` is a comma-separated list of HOST:PORT, tried in order.
   explicit Client(std::string_view addresses = default_coordinator,
                   const ClientOptions& options = {});
+
+  /// Reaches one store, even while the coordinator is gone. It is of use only to an `Admin`.
+  static Client of_store(const std::string& name, std::string_view address,
+                         const ClientOptions& options = {});
 
   /// For `Server::client`.
   Client(const std::shared_ptr<io::Loop>& loop, rpc::Route route);
@@ -98,12 +106,6 @@ class Client {
   /// How a transaction ended, for a day afterwards.
   Outcome outcome(const TxId& id);
   Awaitable<Outcome> async_outcome(TxId id);
-
-  /// The unfinished transactions that the coordinator knows of.
-  std::vector<TxSummary> transactions();
-
-  /// Drops the record of a heuristic outcome, once the damage has been mended.
-  void forget(const TxId& id);
 
   /// For resource handles.
   client::Agent& agent() const { return *agent_; }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <assent/resource.h>
+#include <assent/status.h>
 #include <assent/transaction.h>
 
 namespace assent {
@@ -20,6 +21,9 @@ io::Operation<std::exception_ptr> use(TransactionBase& tx, LocalResource& resour
 
 io::Operation<bool> lock(TransactionBase& tx, LocalResource& resource, const Lock& lock,
                          IfHeld if_held);
+
+std::vector<TxSummary> unfinished_at(LocalResource& resource);
+void force(LocalResource& resource, const Forced& order);
 
 /// Keeps what a function returned, even if that is nothing.
 template <class T>
@@ -86,6 +90,13 @@ class Hosted {
   auto try_lock(Tx& tx, std::string_view key, LockMode mode = LockMode::exclusive) const {
     return tx.run(client::lock(tx, *local_, {std::string{key}, mode}, client::IfHeld::give_up));
   }
+
+  /// Its branches, of which those in doubt can be forced. Neither needs the coordinator.
+  std::vector<TxSummary> transactions() const { return client::unfinished_at(*local_); }
+
+  /// Commits or aborts a branch that is in doubt. If the coordinator turns out to have decided
+  /// otherwise, it reports a heuristic outcome. The resource must override `remember_forced`.
+  void force(const TxId& tx, Outcome outcome) const { client::force(*local_, {tx, outcome}); }
 
   /// The resource itself, outside any transaction. Its own thread may be using it too.
   R* operator->() const { return resource_.get(); }

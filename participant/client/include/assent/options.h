@@ -5,6 +5,7 @@
 #include <optional>
 #include <type_traits>
 
+#include <assent/trace.h>
 #include <assent/types.h>
 
 namespace assent {
@@ -26,6 +27,9 @@ struct ScopeOptions {
 
   /// How long one operation may wait for a lock before `TimeoutException`. Zero is no wait at all.
   std::optional<Duration> lock_timeout;
+
+  /// Goes with the transaction's token, and into logs and listings.
+  std::optional<Trace> trace;
 };
 
 struct JoinOptions {
@@ -41,6 +45,10 @@ static_assert(std::is_trivially_destructible_v<JoinOptions>);
 struct ClientOptions {
   /// By default $ASSENT_TOKEN_FILE, or else assent/token in the user's config folder.
   std::filesystem::path token_file;
+
+  /// The authority that signed the servers' certificates, in PEM; by default $ASSENT_TLS_CA. With
+  /// one, every connection uses TLS. With none, those beyond loopback do, and trust the system's.
+  std::filesystem::path tls_ca;
 };
 
 }  // namespace assent

@@ -41,8 +41,12 @@ class TransactionBase {
   /// The level that its owner named, if any.
   std::optional<Isolation> isolation() const { return terms_.isolation; }
 
-  /// Text that lets another service take part, through `Client::join`. That service must see
-  /// the work done so far, so after work on conversations this may block for one round trip.
+  /// Its owner's, in a joined service too.
+  const std::optional<Trace>& trace() const { return terms_.trace; }
+
+  /// Text that lets another service take part, through `Client::join`, or abort it. That service
+  /// must see the work done so far, so after work on conversations this may block for one round
+  /// trip.
   std::string token();
 
   /// Asks a resource, hosted by any process, to vote on this transaction. That is all that this

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <vector>
 
 #include <assent/locks.h>
@@ -46,6 +47,14 @@ class Resource {
   /// A transaction that names a level can enlist only resources that honour it. Keeping work out of
   /// sight until its commit, as every resource must, is read committed.
   virtual bool honours(Isolation level) const { return level == Isolation::read_committed; }
+
+  /// To allow `Hosted::force`, override these three. They keep a durable list of the transactions
+  /// that were forced, so that the coordinator can tell afterwards whether that did harm.
+  virtual void remember_forced(const Forced& /*forced*/) {
+    throw std::logic_error{"it does not override remember_forced"};
+  }
+  virtual void forget_forced(TxId /*tx*/) {}
+  virtual std::vector<Forced> recover_forced() { return {}; }
 };
 
 struct HostOptions {

@@ -99,6 +99,10 @@ class Orchestrations {
   // For operators
 
   std::vector<std::string> names() const;
+
+  /// The shapes that the latest worker to start has. Empty until one has.
+  std::vector<OutlineEntry> outline(std::string_view name) const;
+
   Instance show(std::string_view name, std::string_view id) const { return await(name, id, {}); }
 
   /// Shows `visit` each instance, without its state or history.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include <assent/client.h>
+#include <assent/credentials.h>
 #include <assent/limits.h>
 
 namespace assent {
@@ -23,6 +24,7 @@ struct StoreServerOptions {
   std::size_t max_open = limits::open_transactions;
   /// Take the place of a store of the same name whose data is gone for good.
   bool replaces = false;
+  TlsOptions tls;
 };
 
 /// A store inside this process, with a log of its own: what `assent store` runs.
@@ -38,6 +40,9 @@ class StoreServer {
   ~StoreServer();
 
   const std::string& address() const;
+
+  /// As `Client::of_store`, with no socket and no token.
+  Client client() const;
 
  private:
   struct State;

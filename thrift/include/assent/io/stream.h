@@ -39,6 +39,15 @@ class Stream {
   /// Asks for no more bytes, so that the other end's writes back up, until `resume`.
   virtual void pause() {}
   virtual void resume() {}
+
+  /// Makes its destruction close it at once, with no effort to deliver anything.
+  virtual void cut() {}
+
+  /// Whether its bytes stay on this machine.
+  virtual bool is_loopback() const { return true; }
+
+  /// Whether it closed because the two ends could not agree to trust each other.
+  virtual bool is_distrusted() const { return false; }
 };
 
 /// The two ends of a connection inside one loop.

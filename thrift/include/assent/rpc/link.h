@@ -10,6 +10,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include <assent/io/tls.h>
 #include <assent/rpc/channel.h>
 #include <assent/rpc/messages.h>
 
@@ -24,11 +25,17 @@ struct Route {
   std::function<void(Callback<std::unique_ptr<io::Stream>>)> dial;
   /// Asked at each connection, since a server's first start may be what makes the credential.
   std::function<Result<std::string>()> credential;
+  /// For the stores that the server names, too.
+  io::ClientTls tls;
 };
 
 /// To the first of `addresses` that answers. `what` is the start of the description.
 Route route_over_network(io::Loop& loop, std::string_view what, std::vector<io::Address> addresses,
-                         std::function<Result<std::string>()> credential);
+                         std::function<Result<std::string>()> credential, io::ClientTls tls = {});
+
+/// To a store, which is shown a pass and not the token that `credential` gives.
+Route route_to_store(io::Loop& loop, const std::string& name, const io::Address& address,
+                     std::function<Result<std::string>()> credential, io::ClientTls tls);
 
 /// To a server on the same loop, for as long as it exists.
 Route route_in_process(std::weak_ptr<Server> server);
@@ -58,6 +65,8 @@ class Link final : private Channel::Observer {
 
   /// Null unless connected.
   const Welcome* welcome() const { return welcome_ ? &*welcome_ : nullptr; }
+  /// What the connection was opened with.
+  const std::string& credential() const { return credential_; }
   const Route& route() const { return route_; }
 
   /// Calls back when connected, or when one try to connect has failed.
@@ -68,7 +77,7 @@ class Link final : private Channel::Observer {
   template <class Call>
   void call(const Call& call, Callback<typename Call::Reply> done) {
     if (!welcome_) return done(not_connected());
-    start_call(call, std::move(done));
+    start_call(call, static_cast<std::int32_t>(++calls_), std::move(done));
   }
 
   /// Sends a one-way call, if connected.
@@ -83,8 +92,7 @@ class Link final : private Channel::Observer {
 
  private:
   template <class Call>
-  void start_call(const Call& call, Callback<typename Call::Reply> done) {
-    const auto sequence = static_cast<std::int32_t>(++calls_);
+  void start_call(const Call& call, std::int32_t sequence, Callback<typename Call::Reply> done) {
     channel_->send(Call::method, TMessageType::T_CALL, sequence,
                    [&](Encoder& out) { out.write(call); });
     pending_[sequence] = [done = std::move(done)](Result<std::string_view> body) mutable {
@@ -125,6 +133,7 @@ class Link final : private Channel::Observer {
   io::Loop& loop_;
   Route route_;
   std::int64_t identity_;
+  std::string credential_;
   std::unique_ptr<Channel> channel_;
   std::optional<Welcome> welcome_;
   bool connecting_ = false;

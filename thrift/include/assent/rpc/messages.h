@@ -9,7 +9,7 @@
 
 #include <assent/locks.h>
 #include <assent/result.h>
-#include <assent/types.h>
+#include <assent/status.h>
 
 /// The IDL as plain structs; assent.thrift has the commentary, and a test keeps the two in step.
 /// A call is the struct of its arguments, with the name of its `method` and the type of its
@@ -29,8 +29,9 @@ struct Welcome {
   LogId log{};
   Epoch epoch{};
   SessionId session{};
+  std::int64_t sequence = 0;
 };
-BOOST_DESCRIBE_STRUCT(Welcome, (), (log, epoch, session))
+BOOST_DESCRIBE_STRUCT(Welcome, (), (log, epoch, session, sequence))
 
 struct Hello {
   static constexpr std::string_view method = "hello";
@@ -59,9 +60,12 @@ struct Work {
   microseconds born{};
   bool joined = false;
   std::optional<milliseconds> lock_timeout;
+  std::optional<std::int64_t> permit;
+  std::optional<std::string> trace;
 };
 BOOST_DESCRIBE_STRUCT(Work, (),
-                      (resource, tx, branch, timeout, isolation, born, joined, lock_timeout))
+                      (resource, tx, branch, timeout, isolation, born, joined, lock_timeout, permit,
+                       trace))
 
 struct Value {
   BranchId branch = BranchId::none;
@@ -149,8 +153,9 @@ struct Abandon {
   using Reply = OneWay;
   std::string resource;
   TxId tx;
+  std::optional<std::int64_t> permit;
 };
-BOOST_DESCRIBE_STRUCT(Abandon, (), (resource, tx))
+BOOST_DESCRIBE_STRUCT(Abandon, (), (resource, tx, permit))
 
 // Clients of the coordinator
 
@@ -191,8 +196,9 @@ struct Commit {
   milliseconds timeout = default_timeout;
   std::optional<Isolation> isolation;
   std::vector<LastLock> locks;
+  std::optional<std::string> trace;
 };
-BOOST_DESCRIBE_STRUCT(Commit, (), (tx, enlistments, timeout, isolation, locks))
+BOOST_DESCRIBE_STRUCT(Commit, (), (tx, enlistments, timeout, isolation, locks, trace))
 
 struct Abort {
   static constexpr std::string_view method = "abort";
@@ -201,8 +207,10 @@ struct Abort {
   std::vector<std::string> resources;
   std::optional<Failure> cause;
   std::optional<std::vector<std::string>> writers;
+  std::optional<std::int64_t> seal;
+  std::optional<std::string> trace;
 };
-BOOST_DESCRIBE_STRUCT(Abort, (), (tx, resources, cause, writers))
+BOOST_DESCRIBE_STRUCT(Abort, (), (tx, resources, cause, writers, seal, trace))
 
 struct AskOutcome {
   static constexpr std::string_view method = "outcome";
@@ -218,12 +226,14 @@ struct Join {
   TxId tx;
   milliseconds timeout = default_timeout;
   std::optional<Isolation> isolation;
+  std::optional<std::int64_t> seal;
+  std::optional<std::string> trace;
 };
-BOOST_DESCRIBE_STRUCT(Join, (), (tx, timeout, isolation))
+BOOST_DESCRIBE_STRUCT(Join, (), (tx, timeout, isolation, seal, trace))
 
 struct Enlist {
   static constexpr std::string_view method = "enlist";
-  using Reply = Nothing;
+  using Reply = std::int64_t;
   TxId tx;
   std::string resource;
 };
@@ -238,20 +248,6 @@ struct Leave {
   std::vector<LastLock> locks;
 };
 BOOST_DESCRIBE_STRUCT(Leave, (), (tx, enlistments, watching, locks))
-
-struct ListTransactions {
-  static constexpr std::string_view method = "transactions";
-  using Reply = std::vector<TxSummary>;
-  std::optional<TxId> after;
-};
-BOOST_DESCRIBE_STRUCT(ListTransactions, (), (after))
-
-struct Forget {
-  static constexpr std::string_view method = "forget";
-  using Reply = Nothing;
-  TxId tx;
-};
-BOOST_DESCRIBE_STRUCT(Forget, (), (tx))
 
 // Participants
 
@@ -268,10 +264,11 @@ struct Attachment {
   std::vector<Isolation> levels;
   bool commits_last = false;
   bool is_deputy = false;
+  std::vector<TxId> forced;
 };
 BOOST_DESCRIBE_STRUCT(Attachment, (),
                       (resource, instance, identity, address, hides_gap, one_phase, prepared,
-                       committed, replaces, levels, commits_last, is_deputy))
+                       committed, replaces, levels, commits_last, is_deputy, forced))
 
 enum class Action : std::uint8_t { prepare, commit, abort, commit_one_phase, forget };
 BOOST_DESCRIBE_ENUM(Action, prepare, commit, abort, commit_one_phase, forget)
@@ -280,11 +277,12 @@ struct Command {
   Action action = Action::prepare;
   TxId tx;
   BranchId branch = BranchId::none;
+  std::optional<bool> is_forced;
 };
-BOOST_DESCRIBE_STRUCT(Command, (), (action, tx, branch))
+BOOST_DESCRIBE_STRUCT(Command, (), (action, tx, branch, is_forced))
 
-enum class Answer : std::uint8_t { no, yes, read_only, committed, handed_over };
-BOOST_DESCRIBE_ENUM(Answer, no, yes, read_only, committed, handed_over)
+enum class Answer : std::uint8_t { no, yes, read_only, committed, handed_over, heuristic };
+BOOST_DESCRIBE_ENUM(Answer, no, yes, read_only, committed, handed_over, heuristic)
 
 struct Report {
   TxId tx;
@@ -378,6 +376,9 @@ Result<> check_same_level(std::optional<Isolation> part, std::optional<Isolation
 
 /// Refuses a resource name that breaks the IDL's rule.
 Result<> check_name(std::string_view name);
+
+/// Refuses one that only a built-in resource may have.
+Result<> check_unreserved(std::string_view name);
 
 /// Refuses a timeout that is not positive, or is over the limit.
 Result<> check_timeout(milliseconds timeout);

@@ -25,6 +25,21 @@ struct InstancePage {
 };
 BOOST_DESCRIBE_STRUCT(InstancePage, (), (instances, resume))
 
+struct Declare {
+  static constexpr std::string_view method = "declare_orchestration";
+  using Reply = Nothing;
+  std::string orchestration;
+  std::vector<OutlineEntry> outline;
+};
+BOOST_DESCRIBE_STRUCT(Declare, (), (orchestration, outline))
+
+struct AskOutline {
+  static constexpr std::string_view method = "outline";
+  using Reply = std::vector<OutlineEntry>;
+  std::string orchestration;
+};
+BOOST_DESCRIBE_STRUCT(AskOutline, (), (orchestration))
+
 struct StartInstance {
   static constexpr std::string_view method = "start_instance";
   using Reply = Started;

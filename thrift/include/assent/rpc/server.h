@@ -3,6 +3,8 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,20 +13,25 @@
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include <assent/io/tls.h>
+#include <assent/rpc/access.h>
 #include <assent/rpc/channel.h>
-#include <assent/rpc/messages.h>
 
 namespace assent::rpc {
 
-/// Authenticates connections and hands their calls to handlers. Whatever a peer sends, the worst
-/// that follows is an error and the end of that peer's connection.
+/// Authenticates connections, and hands the calls that they may make to handlers. Whatever a peer
+/// sends, the worst that follows is an error and the end of that peer's connection.
 class Server {
  public:
   /// Answers a `hello` whose credential was right.
   using Greeter = absl::AnyInvocable<void(SessionId, Callback<Welcome>)>;
   using Farewell = absl::AnyInvocable<void(SessionId)>;
 
-  Server(io::Loop& loop, std::string credential);
+  /// Says what was shown in a `hello` stands for. Only the failure `denied` says that it is wrong.
+  using Authenticator = absl::AnyInvocable<void(const std::string&, Callback<Credential>)>;
+
+  /// Whoever shows `token` is an operator. At a store, so is one who shows its pass.
+  Server(io::Loop& loop, std::string token, std::string store = {});
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -37,26 +44,45 @@ class Server {
   void on_hello(Greeter greeter) { greeter_ = std::move(greeter); }
   void on_close(Farewell farewell) { farewells_.push_back(std::move(farewell)); }
 
+  /// For all other tokens and passes.
+  void on_stranger(Authenticator authenticator) { authenticator_ = std::move(authenticator); }
+
+  /// Asks about each of those again, and closes the connections of any that have been revoked.
+  void review();
+
   /// Sessions are numbered in the order that they are accepted.
-  void accept(std::unique_ptr<io::Stream> stream);
+  std::unique_ptr<io::Listener> listen(const io::Address& address, const io::ServerTls& tls);
 
   /// Connects from inside the same loop.
   std::unique_ptr<io::Stream> connect();
 
-  const std::string& credential() const { return credential_; }
+  const std::string& token() const { return token_; }
+  const Secret& secret() const { return secret_; }
+  std::size_t connections() const { return peers_.size(); }
+
+  /// While one of its calls is being handed over.
+  const Credential& credential_of(SessionId session) const;
 
  private:
   class Peer;
   using PeerPtr = boost::intrusive_ptr<Peer>;
   using Method = absl::AnyInvocable<void(Peer&, const Header&, std::string_view)>;
 
+  void accept(std::unique_ptr<io::Stream> stream);
+
   io::Loop& loop_;
-  std::string credential_;
+  std::string token_;
+  Secret secret_;
+  std::string store_;
+  Authenticator authenticator_;
   boost::unordered_flat_map<std::string_view, Method, std::hash<std::string_view>> methods_;
   Greeter greeter_;
   std::vector<Farewell> farewells_;
   std::map<SessionId, PeerPtr> peers_;
-  std::map<std::int64_t, Peer*> by_client_;
+  /// Those that have yet to authenticate.
+  std::set<SessionId> strangers_;
+  /// By the numbers of the credential and of the client.
+  std::map<std::pair<std::int32_t, std::int64_t>, Peer*> by_client_;
   std::int64_t accepted_ = 0;
 };
 
@@ -67,7 +93,10 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
   Peer(Server& server, SessionId session, std::unique_ptr<io::Stream> stream);
 
   SessionId session() const { return session_; }
+  const Credential& credential() const { return credential_.value(); }
   void disconnect() { channel_.reset(); }
+  void displace();
+  void review();
 
   /// The callback that answers a call.
   template <class Call>
@@ -88,17 +117,24 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
   /// Answers a call whose arguments could not be read.
   void reject(const Header& header, const Failure& why);
 
+  /// Answers one that its credential may not make.
+  void deny(const Header& header, const Failure& why);
+
  private:
   void on_message(const Header& header, std::string_view body) override;
   void on_closed(const std::string& why) override;
   void greet(const Header& header, std::string_view body);
-  Result<Hello> authenticate(const Header& header, std::string_view body) const;
+  void admit(const Hello& hello, std::int32_t sequence, const Result<Credential>& credential);
+  void turn_away(std::string_view method, std::int32_t sequence, const Failure& why);
   void send_failure(std::string_view method, std::int32_t sequence, const Failure& failure);
 
   Server& server_;
   SessionId session_;
   std::unique_ptr<Channel> channel_;
-  bool authenticated_ = false;
+  /// What it showed, unless that was the server's own token.
+  std::optional<std::string> shown_;
+  std::optional<Credential> credential_;
+  bool is_under_review_ = false;
   std::int64_t client_ = 0;
   std::size_t unanswered_ = 0;
   io::Timer hello_deadline_;
@@ -106,10 +142,14 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
 
 template <class Call, class Handler>
 void Server::on(Handler handler) {
-  methods_[Call::method] = [handler = std::move(handler)](Peer& peer, const Header& header,
-                                                          std::string_view body) mutable {
+  methods_[Call::method] = [this, need = need_of(Call::method), handler = std::move(handler)](
+                               Peer& peer, const Header& header, std::string_view body) mutable {
     Result<Call> call = decode<Call>(body, limits::list_items);
     if (!call) return peer.reject(header, call.failure());
+    if (peer.credential().role != CredentialRole::operator_) {
+      const Result<> allowed = check_access(peer.credential(), need, secret_, *call);
+      if (!allowed) return peer.deny(header, allowed.failure());
+    }
     if constexpr (std::is_same_v<typename Call::Reply, OneWay>) {
       handler(peer.session(), std::move(*call));
     } else {

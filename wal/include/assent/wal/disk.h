@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <assent/result.h>
+#include <assent/types.h>
 
 namespace assent::wal {
 
@@ -18,6 +20,13 @@ using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
 
 /// Is shown rows in key order, until it returns false.
 using Visitor = absl::FunctionRef<bool(std::string_view key, std::string_view value)>;
+
+/// Goes through all the rows that a disk had at one moment. It must not outlive the disk.
+class Cursor {
+ public:
+  virtual ~Cursor() = default;
+  virtual std::optional<Row> next() = 0;
+};
 
 /// An ordered map that survives crashes. It belongs to one loop's thread.
 class Disk {
@@ -34,6 +43,7 @@ class Disk {
   /// Reads may or may not see the write in progress.
   virtual std::optional<std::string> get(std::string_view key) const = 0;
   virtual void scan(std::string_view start, std::string_view stop, Visitor visit) const = 0;
+  virtual std::unique_ptr<Cursor> snapshot() const = 0;
 };
 
 /// Shows `visit` the rows of [start, stop) as they would be after `changes`, given a function that

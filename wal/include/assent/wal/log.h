@@ -9,6 +9,7 @@
 
 #include <assent/ids.h>
 #include <assent/io/loop.h>
+#include <assent/status.h>
 #include <assent/wal/disk.h>
 #include <assent/wal/journal.h>
 
@@ -31,6 +32,15 @@ class Log {
 
   /// Of a new log, this lasts only once a first batch is durable.
   LogId identity() const { return identity_; }
+
+  /// When it was last restored from a backup, since 1970; or zero. The log that was backed up may
+  /// have gone on, so a number that must never repeat has to go on from a point that this gives.
+  std::chrono::microseconds restored_at() const { return restored_at_; }
+
+  /// Of what is durable now.
+  std::unique_ptr<Cursor> snapshot() const { return disk_->snapshot(); }
+
+  const Histogram& sync_time() const { return sync_time_; }
 
   std::optional<std::string> get(std::string_view key) const;
   void scan(std::string_view start, std::string_view stop, Visitor visit) const;
@@ -63,11 +73,14 @@ class Log {
     std::vector<Task> waiters;
   };
 
-  void read_or_write_header(io::Loop& loop, const std::string& owner);
+  void read_or_write_header(const std::string& owner);
   void start_write();
   void finish_write();
 
+  io::Loop& loop_;
   LogId identity_{};
+  std::chrono::microseconds restored_at_{};
+  Histogram sync_time_;
   std::vector<Task> hooks_;
   Batch open_;
   bool open_is_due_ = false;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include <assent/rpc/server.h>
 #include <assent/wal/log.h>
 
 namespace assent::wal {
@@ -22,6 +23,9 @@ class Node {
 
   Log& log() { return log_; }
 
+  /// The part that is the same for every kind of server.
+  Status basic_status(const rpc::Server& server) const;
+
  private:
   virtual void stop_admitting() = 0;
   virtual bool is_drained() const = 0;
@@ -30,7 +34,11 @@ class Node {
 
   void check_drained();
 
+  io::Loop& loop_;
+  std::string owner_;
+  Instant started_;
   Log log_;
+  bool is_draining_ = false;
   int checks_left_ = 0;
   Task drained_;
   io::Timer check_;

@@ -12,4 +12,7 @@ namespace assent::wal {
 /// Throws `Error`, and changes nothing, if the directory is in use or has lost a synced write.
 std::unique_ptr<Disk> open_rocks_disk(io::Loop& loop, const std::filesystem::path& directory);
 
+/// Whether a server has ever used it.
+bool has_data(const std::filesystem::path& directory);
+
 }  // namespace assent::wal

@@ -12,9 +12,12 @@
 #include <assent/commit/heuristics.h>
 #include <assent/commit/ledger.h>
 #include <assent/commit/protocol.h>
+#include <assent/commit/resolutions.h>
+#include <assent/commit/tally.h>
 #include <assent/deadlock/detector.h>
 #include <assent/limits.h>
 #include <assent/recent_aborts.h>
+#include <assent/rpc/operator_messages.h>
 
 namespace assent::commit {
 
@@ -22,8 +25,8 @@ namespace assent::commit {
 /// effects. The IDL says what each call means.
 ///
 /// It hears of a transaction only when the commit is requested or a service joins. Its methods are
-/// in three files: for clients, for participants, and for the life of a transaction. Keepers reach
-/// it through a `Desk`.
+/// in four files: for clients, for participants, for operators, and for the life of a transaction.
+/// Keepers reach it through a `Desk`, and a `Survey` looks at it.
 class Coordinator {
  public:
   struct Settings {
@@ -35,7 +38,7 @@ class Coordinator {
   /// Takes up the decisions that are in the log.
   Coordinator(io::Loop& loop, wal::Log& log, const Settings& settings);
 
-  void open_session(SessionId session, Callback<rpc::Welcome> done);
+  void open_session(SessionId session, std::int32_t credential, Callback<rpc::Welcome> done);
   void close_session(SessionId session);
 
   // Clients
@@ -46,15 +49,19 @@ class Coordinator {
   void handle(SessionId from, const rpc::Join& call, Callback<> done);
   void handle(SessionId from, const rpc::Enlist& call, Callback<> done);
   void handle(SessionId from, const rpc::Leave& call, Callback<> done);
-  void handle(SessionId from, const rpc::ListTransactions& call,
-              Callback<std::vector<TxSummary>> done);
-  void handle(SessionId from, const rpc::Forget& call, Callback<> done);
+  Result<> check_has_joined(const TxId& id, SessionId visitor);
+  /// The number of the credential that hosts a resource.
+  std::int32_t host_of(const std::string& resource);
 
   // Participants
   void handle(SessionId from, const rpc::Attach& call, Callback<> done);
   void handle(SessionId from, const rpc::Poll& call, Mailbox::Reply done);
   void handle(SessionId from, const rpc::SendReports& call);
   void handle(SessionId from, rpc::ReportWaits call, Callback<rpc::Rulings> done);
+
+  // Operators
+  void handle(SessionId from, const rpc::Resolve& call, Callback<> done);
+  void handle(SessionId from, const rpc::Forget& call, Callback<> done);
 
   /// Aborts what is open, and refuses to begin more.
   void stop_admitting();
@@ -66,6 +73,7 @@ class Coordinator {
 
  private:
   friend class Desk;
+  friend class Survey;
 
   struct Transaction {
     Transaction(Coordinator& coordinator, const TxId& id, Instant now);
@@ -73,7 +81,9 @@ class Coordinator {
     TxId id;
     Protocol protocol;
     std::optional<Isolation> isolation;
+    std::optional<Trace> trace;
     Instant arrived;
+    Instant requested;
     Instant deadline;
     io::Timer timer;
     std::optional<wal::RecordId> decision;
@@ -98,12 +108,15 @@ class Coordinator {
   void recover();
   void carry_out(Transaction& tx, const Effects& effects);
   void force_decision(Transaction& tx);
-  void note_outcome(const TxId& id, const rpc::Verdict& verdict);
+  void note_outcome(const TxId& id, const rpc::Verdict& verdict,
+                    const std::optional<Trace>& trace = {});
+  void note_heuristic(const TxId& id, Outcome decided, const std::string& resource);
   void abort(Transaction& tx, Failure cause);
   void on_timer(Transaction& tx);
   rpc::Verdict verdict_of(const TxId& id,
                           const std::optional<std::vector<std::string>>& writers = {});
   rpc::Verdict verdict_of(const Transaction& tx) const;
+  Outcome ruling_on(const TxId& id);
   std::vector<Participant*> keepers_to_ask(const TxId& id,
                                            const std::optional<std::vector<std::string>>& writers);
   Transaction* find_or_inquire(const TxId& id,
@@ -116,7 +129,6 @@ class Coordinator {
               Effects& out);
   void answer_visitor(Transaction& tx, const Effects& effects, Callback<> done);
   void tell_aborted(const TxId& id, const std::string& resource);
-  TxSummary summarize(const TxId& id);
 
   // Participants
   void detach(Directory::Entry& entry, const std::string& why);
@@ -127,17 +139,26 @@ class Coordinator {
   void on_one_phase_commit(Directory::Entry& from, const TxId& id);
   void let_forget(Directory::Entry& resource, const TxId& id);
   void resolve_in_doubt(Directory::Entry& from, const TxId& id);
+  void tell_outcome(Directory::Entry& resource, const TxId& id, Outcome outcome);
+  void on_disagreement(Directory::Entry& from, const TxId& id);
   void clear_foreign(const std::string& resource);
   void note_foreign(const std::string& resource, const TxId& id, Instant since);
   rpc::Rulings rule_on(const std::string& resource, std::vector<LockWait> waits);
   bool is_past_waiting(const TxId& id);
   bool has_delegated_to(const Participant& who) const;
 
+  // Operators
+  void resolve_foreign(const Forced& order, Callback<> done);
+  Result<> abort_for_operator(const TxId& id);
+  void give_up_on_absentees(const TxId& id, Callback<> done);
+
   io::Loop& loop_;
   wal::Log& log_;
   Settings settings_;
   Ledger ledger_;
   Heuristics heuristics_;
+  Resolutions resolutions_{log_};
+  Tally tally_{loop_};
   Directory directory_;
   deadlock::Detector deadlocks_;
   RecentAborts aborts_;

@@ -23,7 +23,7 @@ class Desk {
 
   /// How a prepared branch must end: pending while that is open, and unknown if it is another
   /// log's.
-  Outcome outcome_of(const TxId& tx);
+  Outcome outcome_of(const TxId& tx) { return coordinator_.ruling_on(tx); }
 
   /// For a transaction whose owner prepared it and has fallen silent. It does nothing once the
   /// owner has asked to commit.

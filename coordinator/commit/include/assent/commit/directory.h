@@ -20,6 +20,8 @@ class Keeper {
   /// that, and must stop it from doing so later. It does not answer before it returns.
   virtual void execute(const rpc::Command& command) = 0;
 
+  virtual bool is_connected() const = 0;
+
  protected:
   ~Keeper() = default;
 };
@@ -42,8 +44,12 @@ class Directory {
     /// For a database: the first and last epochs in which it had a keeper.
     std::optional<Epoch> kept_from;
     Epoch kept_to{};
+    bool is_store = false;
+    /// The number of the credential that it last attached with.
+    std::int32_t credential = 0;
     BOOST_DESCRIBE_CLASS(Stored, (),
-                         (identity, unsettled, levels, hides_gap, commits_last, kept_from, kept_to),
+                         (identity, unsettled, levels, hides_gap, commits_last, kept_from, kept_to,
+                          is_store, credential),
                          (), ())
   };
 
@@ -74,6 +80,9 @@ class Directory {
   std::vector<Entry*> attached_by(SessionId session);
   std::vector<Entry*> all();
 
+  /// For a database, whether its keeper can reach it.
+  static bool is_connected(const Participant& who);
+
   /// A resource that may have committed a transaction of `epoch` alone, unknown to the ledger; or
   /// null.
   const Entry* unsettled_in(Epoch epoch,
@@ -98,7 +107,8 @@ class Directory {
   Result<> check_may_attach(SessionId session, const rpc::Attachment& attachment) const;
 
   /// Commands flow at once. `done` is called when the entry is durable.
-  Entry& attach(SessionId session, const rpc::Attachment& attachment, Epoch epoch, Task done);
+  Entry& attach(SessionId session, std::int32_t credential, const rpc::Attachment& attachment,
+                Epoch epoch, Task done);
 
   void detach(Entry& entry, const std::string& why);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <assent/rpc/messages.h>
+#include <assent/trace.h>
 #include <assent/wal/log.h>
 
 namespace assent::commit {
@@ -18,15 +19,17 @@ class Heuristics {
     /// What the coordinator decided, and the resources that went the other way.
     Outcome decided = Outcome::unknown;
     std::vector<std::string> resources;
+    std::optional<std::string> trace;
     /// In this run.
     Instant noticed;
-    BOOST_DESCRIBE_CLASS(Damage, (), (decided, resources), (), ())
+    BOOST_DESCRIBE_CLASS(Damage, (), (decided, resources, trace), (), ())
   };
 
   Heuristics(io::Loop& loop, wal::Log& log);
 
   /// These are durable with the log's next batch.
-  void note(const TxId& tx, Outcome decided, const std::string& resource);
+  void note(const TxId& tx, Outcome decided, const std::string& resource,
+            const std::optional<Trace>& trace);
   bool forget(const TxId& tx);
 
   std::optional<rpc::Verdict> verdict_of(const TxId& tx) const;

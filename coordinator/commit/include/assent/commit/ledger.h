@@ -2,8 +2,8 @@
 
 #include <array>
 #include <cstdint>
-#include <set>
 #include <string>
+#include <vector>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -17,6 +17,10 @@ namespace assent::commit {
 /// Presumed abort is safe for participants but not for callers: a forgotten commit would look
 /// aborted, and be run twice. So outcomes are kept for a period, two bits each in pages, and the
 /// ledger always knows whether an id is one that it may have forgotten.
+///
+/// A log that is restored from a backup takes a new identity. Of its earlier identities'
+/// transactions it believes what it has recorded, and presumes nothing: any other may have ended
+/// since.
 class Ledger {
  public:
   enum class Entry : std::uint8_t { blank, committed, aborted, forgotten };
@@ -27,11 +31,17 @@ class Ledger {
   Epoch epoch() const { return epoch_; }
 
   /// No id may be minted from the welcome until the log has been forced.
-  rpc::Welcome open_session(SessionId session);
+  rpc::Welcome open_session(SessionId session, std::int32_t credential);
   void close_session(SessionId session) { open_sessions_.erase(session); }
 
+  /// Its number, for a session that is open.
+  std::int32_t credential_of(SessionId session) const { return open_sessions_.at(session); }
+
   /// Whether this log would know if `tx` had been decided.
-  bool is_ours(const TxId& tx) const { return tx.log == log_.identity() && tx.epoch <= epoch_; }
+  bool is_ours(const TxId& tx) const { return tx.log == log_.identity() && is_known(tx); }
+
+  /// Whether it is of this log under any of its identities.
+  bool is_known(const TxId& tx) const;
 
   /// Whether the connection that owns `tx` is open.
   bool has_owner(const TxId& tx) const;
@@ -42,6 +52,22 @@ class Ledger {
   void record(const TxId& tx, Outcome outcome);
 
  private:
+  /// The epochs of one identity, up to the first of the next.
+  struct Era {
+    LogId log{};
+    Epoch first{};
+    BOOST_DESCRIBE_CLASS(Era, (), (log, first), (), ())
+  };
+
+  /// Age is counted in service time, the total time that this log's coordinators have run, so no
+  /// change to the time of day can expire an outcome early.
+  struct Run {
+    Epoch epoch{};
+    rpc::milliseconds service_time{};
+    std::vector<Era> eras;
+    BOOST_DESCRIBE_CLASS(Run, (), (epoch, service_time, eras), (), ())
+  };
+
   static constexpr std::int64_t page_entries = 512;
   using Page = std::array<std::uint8_t, page_entries / 4>;
   struct CachedPage {
@@ -63,9 +89,11 @@ class Ledger {
   wal::Log& log_;
   Duration retention_;
   Epoch epoch_{};
+  /// The latest first.
+  std::vector<Era> eras_;
   Instant started_;
   rpc::milliseconds earlier_service_{};
-  std::set<SessionId> open_sessions_;
+  boost::unordered_flat_map<SessionId, std::int32_t> open_sessions_;
   SessionId last_session_{};
   /// By the page's first id.
   boost::unordered_flat_map<TxId, CachedPage> pages_;

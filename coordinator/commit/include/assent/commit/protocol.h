@@ -38,8 +38,6 @@ struct Effects {
 /// which is why an abort needs no sync and no acknowledgement.
 class Protocol {
  public:
-  enum class Standing : std::uint8_t { enlisted, asked, prepared, finished };
-
   struct Party {
     Participant* who = nullptr;
     BranchId branch = BranchId::none;

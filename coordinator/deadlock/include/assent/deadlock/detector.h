@@ -38,9 +38,15 @@ class Detector {
   /// Its next report may not follow an answer, or may be from another run.
   void forget(const std::string& resource) { reports_.erase(resource); }
 
+  /// The waits that are going on, as far as it knows, and when each was first reported.
+  void for_each_wait(
+      Instant now,
+      absl::FunctionRef<void(const std::string&, const LockWait&, Instant)> visit) const;
+
  private:
   struct Report {
     std::vector<LockWait> waits;
+    boost::unordered_flat_map<Ticket, Instant> began;
     /// By the tickets of the waiter and its blocker.
     boost::unordered_flat_map<std::pair<Ticket, Ticket>, Moment> first_reported;
     /// It was made after the one before it was answered, at this moment.

@@ -17,8 +17,10 @@ class Cluster {
  public:
   static constexpr const char* coordinator = "coordinator";
 
+  enum class Wire : std::uint8_t { plain, tls };
+
   explicit Cluster(const std::vector<std::string>& stores = {},
-                   std::vector<std::string> coordinator_flags = {},
+                   std::vector<std::string> coordinator_flags = {}, Wire wire = Wire::plain,
                    std::filesystem::path program = sibling_program("assent"));
 
   struct Launch {
@@ -44,7 +46,8 @@ class Cluster {
 
   std::string address() const { return port(coordinator).address(); }
   std::filesystem::path token_file() const { return scratch_ / "token"; }
-  Client client() const { return Client{address(), {token_file()}}; }
+  ClientOptions client_options() const;
+  Client client() const { return Client{address(), client_options()}; }
 
   /// `command`, with the flags that aim a tool at this cluster.
   std::vector<std::string> aimed(std::vector<std::string> command) const;
@@ -61,6 +64,7 @@ class Cluster {
   }
 
   Scratch scratch_;
+  Wire wire_;
   std::filesystem::path program_;
   std::vector<std::string> coordinator_flags_;
   std::map<std::string, Member> members_;

@@ -79,6 +79,9 @@ class Port {
   std::string address() const { return "127.0.0.1:" + std::to_string(number_); }
   bool is_listening() const;
 
+  /// Connects, sends, and returns all that comes back before the connection closes.
+  std::string exchange(std::string_view request) const;
+
  private:
   int socket_;
   std::uint16_t number_ = 0;

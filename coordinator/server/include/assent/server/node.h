@@ -11,7 +11,9 @@
 #include <assent/keeper/service.h>
 #include <assent/lease/service.h>
 #include <assent/orchestration/service.h>
+#include <assent/server/credentials.h>
 #include <assent/store/service.h>
+#include <assent/wal/backups.h>
 #include <assent/wal/node.h>
 
 namespace assent::server {
@@ -27,6 +29,7 @@ class Node final : public wal::Node {
     commit::Coordinator::Settings coordinator;
     std::vector<sql::Source> databases;
     std::vector<std::string> replaced;
+    io::ServerTls tls;
   };
 
   Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings);
@@ -39,6 +42,10 @@ class Node final : public wal::Node {
   template <class... Calls>
   void serve();
   template <class Call>
+  void serve_to_parties();
+  void serve_clients();
+  void serve_surveys();
+  template <class Call>
   void lock_and_handle(SessionId from, Call call, Callback<typename Call::Reply> done);
 
   std::vector<host::Host*> hosts();
@@ -47,6 +54,8 @@ class Node final : public wal::Node {
   void close() override { coordinator_.detach_all(); }
 
   std::shared_ptr<rpc::Server> server_;
+  Credentials credentials_;
+  wal::Backups backups_;
   commit::Coordinator coordinator_;
   store::Service stores_;
   lease::Service leases_;

@@ -13,6 +13,7 @@
 #include <assent/host/phase_two_gap.h>
 #include <assent/host/resource_backend.h>
 #include <assent/host/uplink.h>
+#include <assent/rpc/credential.h>
 #include <assent/rpc/link.h>
 
 namespace assent::client {
@@ -49,6 +50,9 @@ class Agent final : private rpc::Link::Observer {
 
   /// A new id, if connected. Callable from any thread.
   std::optional<TxId> try_mint();
+
+  /// For the token of a transaction that it minted. Callable from any thread.
+  std::int64_t seal(const TxId& tx);
 
   /// Connects first, if need be.
   void mint(Callback<TxId> done);
@@ -125,6 +129,7 @@ class Agent final : private rpc::Link::Observer {
 
   std::mutex mint_mutex_;
   std::optional<TxId> last_minted_;
+  rpc::Secret secret_;
 };
 
 template <class T>

@@ -82,8 +82,8 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   struct Member {
     rpc::Enlistment enlistment;
     LocalResource* local = nullptr;
-    /// For a joined service: the coordinator has heard of it.
-    bool is_announced = false;
+    /// For a joined service: what the coordinator gave when it heard of it.
+    std::optional<std::int64_t> permit;
     /// It voted read-only here, so the coordinator need never hear of it.
     bool has_left = false;
     std::optional<Lock> guard;
@@ -122,6 +122,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   void confirm();
   void leave(const Ending& ending);
   void resolve(Failure trouble);
+  rpc::Abort abort_call(Failure cause) const;
   void conclude(rpc::Verdict verdict);
   void drop_work(Outcome outcome);
   Failure true_cause(const Failure& why) const;

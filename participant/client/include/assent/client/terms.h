@@ -7,6 +7,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <assent/trace.h>
 #include <assent/types.h>
 
 namespace assent::client {
@@ -23,6 +24,9 @@ struct Terms {
   /// This process joined the transaction, and does not own it.
   bool joined = false;
   std::optional<std::chrono::milliseconds> lock_timeout;
+  /// From the token that it was joined with.
+  std::optional<std::int64_t> seal;
+  std::optional<Trace> trace;
 
   Instant deadline() const { return began + timeout; }
 

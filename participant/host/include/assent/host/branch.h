@@ -8,6 +8,7 @@
 #include <assent/lock_manager.h>
 #include <assent/resource.h>
 #include <assent/rpc/messages.h>
+#include <assent/trace.h>
 
 namespace assent::host {
 
@@ -35,6 +36,8 @@ struct Branch {
     working,
     preparing,
     prepared,
+    /// Still prepared, while an operator's order is being made durable.
+    forcing,
     committing,
     aborting,
     /// Committing in one phase.
@@ -42,13 +45,19 @@ struct Branch {
     decided,
   };
 
-  Branch(LockManager& manager, const rpc::Work& work, BranchId id)
-      : id{id}, isolation{work.isolation}, locks{manager, work.tx, work.born} {}
+  Branch(LockManager& manager, const rpc::Work& work, BranchId id, Instant now)
+      : id{id},
+        opened{now},
+        trace{traceparent_of(trace_in(work.trace))},
+        isolation{work.isolation},
+        locks{manager, work.tx, work.born} {}
 
   const TxId& tx() const { return locks.tx(); }
 
   /// A deputy changes it to the receipt, as it votes yes.
   BranchId id;
+  Instant opened;
+  std::optional<std::string> trace;
   std::optional<Isolation> isolation;
   State state = State::working;
   LockManager::Owner locks;
@@ -94,7 +103,8 @@ class Backend {
 
   virtual Traits traits() const = 0;
 
-  /// Calls `Host::restore` for each branch that survived a restart.
+  /// Calls `Host::restore` for each branch that survived a restart, and then
+  /// `Host::restore_forced` for each that it was told to remember.
   virtual void recover(Host& host) = 0;
 
   /// Ends with `Host::on_vote`.
@@ -108,6 +118,12 @@ class Backend {
   /// durably, and remembered across a crash until `forget`.
   virtual void commit_one_phase(Branch& /*branch*/) {}
   virtual void forget(Branch& /*branch*/) {}
+
+  /// These two call back once the change is durable.
+  virtual void remember_forced(const Forced& /*forced*/, Callback<> done) {
+    done(Failure{ErrorKind::invalid, "this resource cannot log that a branch was forced"});
+  }
+  virtual void forget_forced(const TxId& /*tx*/, Callback<> done) { done({}); }
 
   /// The `prepare` in progress is no longer wanted, and may be cut short.
   virtual void interrupt(Branch& /*branch*/, const Failure& /*why*/) {}

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +15,7 @@
 #include <assent/io/loop.h>
 #include <assent/limits.h>
 #include <assent/recent_aborts.h>
+#include <assent/rpc/operator_messages.h>
 
 namespace assent::host {
 
@@ -30,6 +32,7 @@ class Host {
 
   const std::string& name() const { return name_; }
   const Backend::Traits& traits() const { return traits_; }
+  io::Loop& loop() { return loop_; }
   LockManager& locks() { return locks_; }
   std::size_t open_branches() const { return branches_.size(); }
 
@@ -92,9 +95,22 @@ class Host {
   /// The coordinator has taken over a deputy's branches, so it drops them.
   void on_detached();
 
+  // For operators
+
+  /// Those that `summarize` has something to say of, which leaves out their waits.
+  std::vector<TxId> unfinished() const;
+  std::optional<TxSummary> summarize(const TxId& tx);
+  std::vector<Wait> waits();
+  const Totals& totals() const { return totals_; }
+
+  /// Finishes a prepared branch, and calls back once that is sure to happen.
+  void force(const Forced& order, Callback<> done);
+  void forget_forced(const TxId& tx, Callback<> done);
+
   // For the backend
 
   Branch& restore(const TxId& tx, Branch::State state);
+  void restore_forced(const Forced& forced);
 
   /// A failure is a no with a reason.
   void on_vote(Branch& branch, Result<Vote> vote);
@@ -108,6 +124,13 @@ class Host {
  private:
   using State = Branch::State;
 
+  struct Forcing {
+    Outcome outcome = Outcome::aborted;
+    Instant since;
+    /// The last command that came before the branch had finished.
+    std::optional<rpc::Command> heard;
+  };
+
   Branch* find(const TxId& tx);
   Branch& open(const rpc::Work& work);
   Result<Branch*> branch_to_vote(const TxId& tx, BranchId id);
@@ -120,6 +143,10 @@ class Host {
   void close(Branch& branch);
   void watch_lock_deadlines();
 
+  void finish_as_forced(Branch& branch);
+  void obey_operator(const rpc::Command& command);
+  void hear_of_forced(const rpc::Command& command);
+
   io::Loop& loop_;
   std::string name_;
   Backend& backend_;
@@ -130,6 +157,8 @@ class Host {
   std::int64_t last_branch_;
   std::int64_t instance_;
   bool is_admitting_ = true;
+  Totals totals_;
+  std::map<TxId, Forcing> forced_;
   RecentAborts aborted_;
   LockManager locks_;
   Task on_wait_ = [] {};

@@ -17,6 +17,7 @@ struct Introduction {
 
   std::vector<std::pair<TxId, std::vector<Lock>>> in_doubt;
   std::vector<Isolation> levels;
+  std::vector<Forced> forced;
 };
 
 /// Runs a user's resource, whose methods may block or throw, on threads of its own.
@@ -34,10 +35,13 @@ class ResourceBackend final : public Backend {
   void prepare(Branch& branch) override;
   void commit(Branch& branch) override;
   void abort(Branch& branch) override;
+  void remember_forced(const Forced& forced, Callback<> done) override;
+  void forget_forced(const TxId& tx, Callback<> done) override;
   std::vector<std::unique_ptr<io::Worker>> shut_down() override;
 
  private:
   Lane& lane_for(const TxId& tx) { return *lanes_[hash_value(tx) % lanes_.size()]; }
+  void change_forced(const TxId& tx, Task change, Callback<> done);
   void finish(Branch& branch);
   void finish_later(Branch& branch, const std::exception_ptr& thrown);
 

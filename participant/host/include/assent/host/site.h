@@ -25,6 +25,14 @@ class Site {
   /// No branch is left that the coordinator could finish now.
   bool is_drained() const;
 
+  bool is_attached() const;
+
+  /// Null until `attach`.
+  rpc::Link* coordinator() { return coordinator_.get(); }
+
+  /// The transactions that have been working with locks for `time`, once for each resource.
+  std::vector<TxSummary> lock_holders(Duration time) const;
+
   const std::vector<Host*>& hosts() const { return hosts_; }
 
  private:

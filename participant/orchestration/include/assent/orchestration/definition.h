@@ -14,6 +14,7 @@
 #include <boost/mp11/algorithm.hpp>
 
 #include <assent/dialogs.h>
+#include <assent/instances.h>
 #include <assent/leases.h>
 
 /// An orchestration as the engine sees it: a tree of shapes, with the type of the state erased.
@@ -167,6 +168,8 @@ class Definition {
   const Block& top() const { return top_; }
   const StateType& state() const { return state_; }
   Duration retention() const { return retention_; }
+
+  std::vector<OutlineEntry> outline() const;
 
   /// Null if there is none of that name.
   const Node* find(std::string_view shape) const;

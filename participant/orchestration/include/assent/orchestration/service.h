@@ -10,10 +10,10 @@
 namespace assent::orchestration {
 
 /// The server's part in orchestrations: starting instances, showing them, and keeping events for
-/// them. It runs no shape, and stores nothing but groups' states.
+/// them. It runs no shape, and stores nothing but groups' states, and outlines to draw.
 class Service {
  public:
-  Service(io::Loop& loop, rpc::Server& server, conversation::Service& queues);
+  Service(io::Loop& loop, wal::Log& log, rpc::Server& server, conversation::Service& queues);
 
  private:
   /// A caller that awaits an instance.
@@ -29,6 +29,8 @@ class Service {
   using Watchers = std::multimap<std::pair<std::string, std::string>, Watcher>;
 
   Result<> check_exists(const std::string& orchestration) const;
+  void declare(SessionId from, const rpc::Declare& call, Callback<> done);
+  Result<std::vector<OutlineEntry>> outline(const std::string& orchestration) const;
   void start(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done);
   void create(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done);
   void await(SessionId from, rpc::AwaitInstance&& call, Callback<Instance> done);
@@ -43,6 +45,7 @@ class Service {
   void with_mailbox(SessionId from, Call call, Use use, Callback<typename Call::Reply> done);
 
   io::Loop& loop_;
+  wal::Log& log_;
   conversation::Service& queues_;
   /// By queue and group.
   Watchers watchers_;

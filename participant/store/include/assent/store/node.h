@@ -6,6 +6,7 @@
 
 #include <assent/host/site.h>
 #include <assent/store/service.h>
+#include <assent/wal/backups.h>
 #include <assent/wal/node.h>
 
 namespace assent::store {
@@ -21,21 +22,31 @@ class Node final : public wal::Node {
     std::string credential;
     std::size_t max_open = limits::open_transactions;
     bool replaces = false;
+    io::ServerTls tls;
   };
 
   Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings,
        rpc::Route coordinator);
 
   io::Address address() const { return listener_->address(); }
+  rpc::Route route() const { return rpc::route_in_process(server_); }
   const host::Site& site() const { return site_; }
 
  private:
+  host::Host& host() { return *site_.hosts().front(); }
+  void identify(const std::string& shown, Callback<Credential> done);
+  void review();
+  void serve_operators();
+  Status status();
+
   void stop_admitting() override { site_.stop_admitting(); }
   bool is_drained() const override { return site_.is_drained(); }
 
-  rpc::Server server_;
+  std::shared_ptr<rpc::Server> server_;
+  wal::Backups backups_;
   Service service_;
   host::Site site_;
+  io::Timer review_;
   std::unique_ptr<io::Listener> listener_;
 };
 

@@ -48,6 +48,8 @@ class Table final : public host::Backend {
   void abort(host::Branch& branch) override;
   void commit_one_phase(host::Branch& branch) override;
   void forget(host::Branch& branch) override;
+  void remember_forced(const Forced& forced, Callback<> done) override;
+  void forget_forced(const TxId& tx, Callback<> done) override;
 
  private:
   struct Draft;
@@ -55,6 +57,7 @@ class Table final : public host::Backend {
   static Draft* draft_of(const host::Branch& branch);
   static Draft& open_draft(host::Branch& branch);
   std::string full_key(std::string_view key) const;
+  std::string forced_prefix() const { return 'f' + prefix_.substr(1); }
   void apply(Draft& draft);
 
   wal::Log& log_;

@@ -1,0 +1,89 @@
+// Signing in, and showing the view that the address names, anew each second.
+
+import { get, html, session, update } from "./common.js";
+import { locks } from "./locks.js";
+import { orchestrations } from "./orchestrations.js";
+import { drawCharts, overview, sample } from "./overview.js";
+import { queues } from "./queues.js";
+import { transactions } from "./transactions.js";
+
+const $ = (selector) => document.querySelector(selector);
+const interval = 1000;
+
+/** That of an action stays until the next, or another view. */
+let complaint = "";
+let latest = 0;
+
+function tell(trouble) {
+  $("#trouble").textContent = trouble;
+  $("#trouble").hidden = !trouble;
+}
+
+function signOut(why = "") {
+  sessionStorage.clear();
+  session.caller = null;
+  for (const part of ["nav", "#caller", "main"]) update($(part), []);
+  $("#sign-in").hidden = false;
+  tell(why);
+}
+
+function choicesIn(query) {
+  try {
+    return JSON.parse(decodeURIComponent(query)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+async function show(turn) {
+  session.caller ??= await get("credential");
+  session.status = await get("status");
+  sample(session.status);
+
+  const views = new Map(Object.entries({ overview, transactions, locks, ...(session.status.epoch && { queues, orchestrations }) }));
+  const [wanted, query] = location.hash.slice(1).split("?");
+  const name = views.has(wanted) ? wanted : "overview";
+  const tab = (each) => html("a", { href: `#${each}`, "aria-current": each === name && "page" }, each[0].toUpperCase() + each.slice(1));
+  $("#sign-in").hidden = true;
+  update($("nav"), [...views.keys()].map(tab));
+  update($("#caller"), [
+    html("span", {}, `${session.caller.name} · ${session.caller.role}`),
+    html("button", { onclick: () => signOut() }, "Sign out")]);
+
+  const parts = await views.get(name)(choicesIn(query));
+  if (turn !== latest || !session.caller) return;
+  update($("main"), parts.flat().filter(Boolean));
+  drawCharts();
+  tell(complaint);
+}
+
+async function refresh() {
+  if (!sessionStorage.token) return;
+  try {
+    await show(++latest);
+  } catch (error) {
+    if (error.status === 401 || error.status === 403) return signOut(error.message);
+    tell(error.status ? error.message : "The server cannot be reached. This is how things were.");
+  }
+}
+
+session.refresh = refresh;
+session.complain = (why) => { complaint = why; };
+
+$("#sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  sessionStorage.token = $("input").value.trim();
+  $("input").value = "";
+  refresh();
+};
+
+addEventListener("hashchange", () => {
+  complaint = "";
+  refresh();
+});
+
+if (!sessionStorage.token) signOut();
+for (;;) {
+  await refresh();
+  await new Promise((resolve) => setTimeout(resolve, interval));
+}

@@ -1,0 +1,18 @@
+# find_package(Assent [COMPONENTS postgres mariadb])
+set(ASSENT_DRIVERS)
+foreach(assent_driver IN LISTS Assent_FIND_COMPONENTS)
+  if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/Assent-${assent_driver}.cmake)
+    list(APPEND ASSENT_DRIVERS ${assent_driver})
+    set(Assent_${assent_driver}_FOUND ON)
+  elseif(Assent_FIND_REQUIRED_${assent_driver})
+    set(Assent_FOUND OFF)
+    set(Assent_NOT_FOUND_MESSAGE
+      "It has no component ${assent_driver}. Only the drivers, postgres and mariadb, are components.")
+    return()
+  endif()
+endforeach()
+
+include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
+foreach(assent_part core ${ASSENT_DRIVERS})
+  include(${CMAKE_CURRENT_LIST_DIR}/Assent-${assent_part}.cmake)
+endforeach()

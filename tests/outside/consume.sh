@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Builds users' projects in a scratch folder, with the code of docs/tutorial.md as it stands.
+# Usage: consume.sh deb BUILD_DIRECTORY    from the package, unpacked there
+#        consume.sh git                    with FetchContent, from a repository of the working tree
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/../.." && pwd)
+scratch=$(mktemp -d)
+trap 'jobs -p | xargs -r kill; wait; rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+# block LANGUAGE PAGE prints the first block of that language in a page of the docs.
+block() {
+  awk -v fence='```' -v language="$1" \
+    '$0 == fence language { inside = 1; next } inside && $0 == fence { exit } inside' "$root/docs/$2"
+}
+
+# build FOLDER CMAKE_ARG...
+build() {
+  cmake -S "$1" -B "$1/build" -G Ninja "${@:2}"
+  cmake --build "$1/build" --parallel 2
+}
+
+check_links_no_driver() {
+  if grep -E 'libpq|-lpq|mariadb' "$1/build/CMakeCache.txt" "$1/build/build.ninja" | grep -v ASSENT_WITH; then
+    echo "a project that uses no database has looked for a driver" >&2
+    exit 1
+  fi
+}
+
+from_the_package() {
+  cpack --config "$1/CPackConfig.cmake" -B .
+  dpkg-deb --extract assent_*.deb root
+  dpkg-deb --field assent_*.deb Depends | grep librocksdb
+  cmp root/usr/share/assent/assent.thrift "$root/thrift/assent.thrift"
+  export PATH=$scratch/root/usr/bin:$PATH ASSENT_TOKEN_FILE=$scratch/token
+  assent demo
+
+  # The service's own command and configuration, moved to here.
+  read -ra service < <(sed -n "s|^ExecStart=||; T; s|/\(usr\|etc\)/|$scratch/root&|gp" root/lib/systemd/system/assent.service)
+  "${service[@]}" --data data --listen 127.0.0.1:0 --http 127.0.0.1:0 2>server.log &
+
+  mkdir tutorial
+  block cmake tutorial.md >tutorial/CMakeLists.txt
+  block cpp tutorial.md >tutorial/main.cpp
+  build tutorial -DCMAKE_PREFIX_PATH="$scratch/root/usr"
+  check_links_no_driver tutorial
+
+  coordinator=$(grep -oP 'listening on \K[0-9.:]*' server.log)
+  assent store --name east --coordinator "$coordinator" 2>east.log &
+  tutorial/build/bank "$coordinator" | diff <(block text tutorial.md) -
+
+  mkdir other
+  cp "$root/tests/kit/resource_check_test.cpp" "$root/examples/postgres_to_mariadb.cpp" other
+  cat >other/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.25)
+project(Other LANGUAGES CXX)
+find_package(Assent REQUIRED COMPONENTS postgres mariadb)
+find_package(GTest REQUIRED)
+add_executable(kit-user resource_check_test.cpp)
+target_link_libraries(kit-user PRIVATE Assent::kit GTest::gmock_main)
+add_executable(database-user postgres_to_mariadb.cpp)
+target_link_libraries(database-user PRIVATE Assent::postgres Assent::mariadb)
+END
+  build other -DCMAKE_PREFIX_PATH="$scratch/root/usr"
+  other/build/kit-user
+}
+
+from_git() {
+  git init --quiet --initial-branch main upstream
+  git -C "$root" ls-files -z --cached --others --exclude-standard |
+    tar -C "$root" --null --files-from - --ignore-failed-read --create | tar -C upstream --extract
+  git -C upstream add .
+  git -C upstream -c user.name=test -c user.email=test@localhost commit --quiet --message 'The working tree'
+
+  mkdir service
+  block cmake installing.md | sed "s|GIT_REPOSITORY [^ ]*|GIT_REPOSITORY file://$scratch/upstream|" >service/CMakeLists.txt
+  cat >service/main.cpp <<'END'
+#include <iostream>
+#include <assent/client.h>
+int main() try {
+  assent::Client{"no address"};
+} catch (const assent::Error& error) {
+  std::cout << error.what() << '\n';
+}
+END
+  build service
+  check_links_no_driver service
+  service/build/service | grep 'is not an address'
+}
+
+case $1 in
+  deb) from_the_package "$2" ;;
+  git) from_git ;;
+  *) exit 2 ;;
+esac

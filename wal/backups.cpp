@@ -1,0 +1,68 @@
+#include <assent/logging.h>
+#include <assent/rpc/operator_messages.h>
+#include <assent/wal/backups.h>
+
+#include "backup_format.h"
+
+namespace assent::wal {
+namespace {
+
+/// Reading so much holds up commits for about a millisecond.
+constexpr std::size_t piece_bytes = 128 * limits::kib;
+constexpr std::size_t row_overhead = 64;
+
+}  // namespace
+
+Backups::Backups(io::Loop& loop, Log& log, rpc::Server& server) : loop_{loop}, log_{log} {
+  server.on<rpc::Backup>(
+      [this](SessionId from, const rpc::Backup& call, Callback<std::string> done) {
+        if (call.offset == 0) return begin(from, std::move(done));
+        done(next_piece(from, call.offset));
+      });
+  server.on_close([this](SessionId closed) { copies_.erase(closed); });
+}
+
+void Backups::begin(SessionId from, Callback<std::string> done) {
+  copies_[from] = {};
+  log_.force([this, from, done = std::move(done)]() mutable {
+    if (!copies_.contains(from)) return;
+    copies_[from] = {.rows = log_.snapshot(),
+                     .taken_at = loop_.time_of_day(),
+                     .unsent = std::string{backup_first_line}};
+    done(next_piece(from, 0));
+  });
+}
+
+Result<std::string> Backups::next_piece(SessionId from, std::int64_t offset) {
+  const auto found = copies_.find(from);
+  if (found == copies_.end() || found->second.sent != offset)
+    return Failure{ErrorKind::unavailable, "the backup was interrupted; take it again"};
+
+  Copy& copy = found->second;
+  if (copy.unsent_from == copy.unsent.size() && copy.rows) add_block(copy);
+  std::string piece = copy.unsent.substr(copy.unsent_from, piece_bytes);
+  copy.unsent_from += piece.size();
+  copy.sent += std::ssize(piece);
+  if (piece.empty()) {
+    logging::info("gave an operator a backup of {} bytes", copy.sent);
+    copies_.erase(found);
+  }
+  return piece;
+}
+
+void Backups::add_block(Copy& copy) {
+  BackupBlock block{copy.blocks++, copy.taken_at};
+  for (std::size_t bytes = 0; bytes < piece_bytes;) {
+    std::optional<Row> row = copy.rows->next();
+    block.is_last = !row;
+    if (!row) break;
+    bytes += row->key.size() + row->value.size() + row_overhead;
+    block.rows.push_back(std::move(*row));
+  }
+  if (block.is_last) copy.rows.reset();
+  const std::string bytes = rpc::encode(block);
+  copy.unsent = ordered(bytes.size()) + bytes + rpc::sha256(bytes);
+  copy.unsent_from = 0;
+}
+
+}  // namespace assent::wal
