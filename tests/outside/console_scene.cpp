@@ -91,8 +91,11 @@ class Scene {
         tx.commit();
       });
     };
-    wait_for(east_, "alice", markup);
     wait_for(east_, "alice", "bob");
+    wait_for(east_, "alice", "carol");
+    wait_for(west_, "bob", markup);
+    // The overview has room for the five oldest.
+    std::this_thread::sleep_for(200ms);
     wait_for(west_, markup, "dave");
   }
 

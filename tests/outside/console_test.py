@@ -25,7 +25,7 @@ class Page:
         options = webdriver.ChromeOptions()
         for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "no-proxy-server",
                      "disable-background-networking", "disable-component-update", "disable-sync",
-                     "hide-scrollbars", "window-size=1280,1040"):
+                     "hide-scrollbars", "window-size=1280,1120"):
             options.add_argument(f"--{flag}")
         if os.geteuid() == 0:
             options.add_argument("--no-sandbox")
@@ -75,7 +75,7 @@ def look_around(page: Page) -> None:
 
     page.go_to("Locks")
     page.shows("holding", "at west", "deadlock", "nightly-report", MARKUP)
-    assert len(page.browser.find_elements(By.CSS_SELECTOR, ".graph rect")) >= 4
+    page.until(lambda: len(page.browser.find_elements(By.CSS_SELECTOR, ".graph rect")) >= 5)
     page.photograph("locks")
 
     page.go_to("Transactions")
@@ -98,11 +98,12 @@ def step_in(page: Page) -> None:
     page.stops_showing("Parked in invoices")
 
     page.go_to("Orchestrations")
-    page.click("//a[contains(., '%3c%69%6d%67')]")
+    page.click(f"//a[.='{MARKUP}&\\xff']")
     page.shows('"customer": "bob"')
     page.click("//a[.='order-1042']")
     page.shows("too few kettles", MARKUP)
-    here = "return document.querySelector('.here:not(.outer)')?.textContent"
+    here = "return document.querySelector('.here:not(:has(.here))').textContent"
+    assert page.browser.execute_script(here).startswith("atomicreserve")
     page.photograph("orchestrations")
     page.click("//button[.='Resume']")
     page.until(lambda: page.browser.execute_script(here) == "receivepayment")
@@ -116,7 +117,7 @@ def step_in(page: Page) -> None:
     page.stops_showing("billing")
 
     page.go_to("Locks")
-    page.click("//*[name()='a' and @class='info']")
+    page.click("//*[name()='a' and @class='info' and contains(., '-1holding')]")
     page.shows("Holding up")
     holder = page.browser.find_element(By.CSS_SELECTOR, "h2 code").text
     page.click(f"//tr[td/a/code='{holder}']//button[.='Abort']")

@@ -17,12 +17,15 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** A link or a button never turns into another, which someone about to click it would not notice. */
+const identity = (node) => [node.nodeName, node.id, node.name, node.getAttribute?.("href")].join();
+
 /** Gives `shown` these children, changing only what differs, so that selections and clicks last. */
 export function update(shown, children) {
   children.forEach((fresh, index) => {
     const old = shown.childNodes[index];
     if (!old) return shown.append(fresh);
-    if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
+    if (identity(old) !== identity(fresh)) return old.replaceWith(fresh);
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     if (!old.attributes || old.nodeName === "CANVAS") return;
     for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
@@ -35,14 +38,14 @@ export function update(shown, children) {
 
 // The server sends bytes that are not UTF-8 as {base64}.
 
-const escaped = (bytes) =>
-  atob(bytes.base64).replace(/[^]/g, (c) => "%" + c.charCodeAt(0).toString(16).padStart(2, "0"));
+const escaped = ({ base64 }, which, mark) =>
+  atob(base64).replace(which, (byte) => mark + byte.charCodeAt(0).toString(16).padStart(2, "0"));
 
-export const text = (bytes) => (bytes.base64 ? escaped(bytes) : bytes);
+export const text = (bytes) => (bytes.base64 ? escaped(bytes, /[^ -~]/g, "\\x") : bytes);
 
 export async function call(method, name, parameters = {}) {
   const query = Object.entries(parameters).map(
-    ([key, value]) => `${key}=${value.base64 ? escaped(value) : encodeURIComponent(value)}`);
+    ([key, value]) => `${key}=${value.base64 ? escaped(value, /[^]/g, "%") : encodeURIComponent(value)}`);
   const response = await fetch(`api/${name}?${query.join("&")}`, {
     method, headers: { Authorization: `Bearer ${sessionStorage.token}` } });
   const body = await response.json();
@@ -59,7 +62,7 @@ export function action(label, name, parameters, question) {
     await call("POST", name, parameters).then(() => session.complain(""), (error) => session.complain(error.message));
     session.refresh();
   };
-  return session.caller.role === "operator" && html("button", { onclick }, label);
+  return session.caller.role === "operator" && html("button", { onclick, name: JSON.stringify([name, parameters]) }, label);
 }
 
 export const place = (view, choices = {}) => `#${view}?${encodeURIComponent(JSON.stringify(choices))}`;

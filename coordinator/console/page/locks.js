@@ -34,12 +34,21 @@ function arrow(wait, from, to) {
   return svg("g", {},
     svg("title", {}, `${text(wait.lock)} at ${wait.resource}`),
     svg("path", { d: `M${x1},${y1} H${bend} C${bend - 25},${y1} ${x2 + 25},${y2} ${x2},${y2}`, "marker-end": "url(#arrow)" }),
-    svg("text", { class: "note", x: x1 - 80, y: y1 - 6 }, shortened(lock, 26)),
-    svg("text", { class: "note", x: x1 - 80, y: y1 + 14 }, shortened(`at ${wait.resource}`, 26)));
+    svg("text", { class: "note", x: x1 - 80, y: y1 - 6 }, shortened(lock, 23)),
+    svg("text", { class: "note", x: x1 - 80, y: y1 + 14 }, shortened(`at ${wait.resource}`, 23)));
+}
+
+/** A line for one lock is drawn as all of them waiting for its holders. */
+function behindHolders(wait, waits) {
+  const target = (each) => each.resource + text(each.lock).replace(/^.*? lock on /, " ");
+  const isInLine = (id) => waits.some((other) => other.id === id && target(other) === target(wait));
+  const holders = wait.blockers.filter((id) => !isInLine(id));
+  return holders.length > 0 ? { ...wait, blockers: holders } : wait;
 }
 
 function graph(all) {
-  const waits = all.filter((wait) => wait.blockers.length > 0).slice(0, mostWaitsDrawn);
+  const waits = all.filter((wait) => wait.blockers.length > 0).slice(0, mostWaitsDrawn)
+    .map((wait) => behindHolders(wait, all));
   if (waits.length === 0) return faint("No transaction is waiting for a lock.");
   const { nodes, columns, rows } = layOut(waits);
   const drawn = ({ id, x, y, waits: isWaiting }) =>
@@ -65,7 +74,7 @@ export async function locks() {
     epoch > 0 && card("Recent deadlocks", table({ items: deadlocks }, "None since the server started.", {
       Ago: (each) => age(each.age_ms),
       Victim: (each) => txLink(each.victim),
-      Cycle: (each) => text(each.cycle),
+      Cycle: (each) => text(each.cycle).split("; ").map((step) => html("div", {}, step)),
     })),
     epoch > 0 && card("Leases", table(await get("leases"), "None.", {
       Key: (claim) => html("code", {}, text(claim.key)),

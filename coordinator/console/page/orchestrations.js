@@ -33,17 +33,17 @@ function drawn({ name, kind, inner }, instance) {
 
 const resume = (orchestration, { id, status }) => status === "suspended" && action("Resume", "resume", { orchestration, id });
 
-function detail(instance) {
+function detail(orchestration, instance) {
   return card(["Instance ", html("code", {}, text(instance.id))],
     facts([
-      ["Status", badge(instance.status, tones[instance.status])],
+      ["Status", [badge(instance.status, tones[instance.status]), resume(orchestration, instance)]],
       ["Reason", text(instance.reason)],
       ["Attempts", instance.attempts],
       ["State", html("pre", {}, JSON.stringify(instance.state, null, 2))],
     ]),
     table({ items: instance.history }, "No events.", {
       Time: (entry) => html("time", {}, new Date(entry.time_ms).toLocaleString()),
-      Event: (entry) => text(entry.text),
+      Event: (entry) => html("span", {}, text(entry.text)),
     }));
 }
 
@@ -64,7 +64,7 @@ export async function orchestrations(choices) {
   return [
     tabs("orchestration", names, orchestration),
     half(html("div", { class: "stack" },
-      instance && detail(instance),
+      instance && detail(orchestration, instance),
       card("Instances", tabs("status", ["all", ...Object.keys(tones)], status), table(list, "None.", {
         Id: (each) => html("a", { href: to({ id: each.id }) }, text(each.id)),
         Status: (each) => badge(each.status, tones[each.status]),

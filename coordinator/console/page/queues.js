@@ -8,7 +8,7 @@ async function parkedIn({ name: queue }) {
   return card(`Parked in ${queue}`, table(await get("parked", { queue }), "None.", {
     Group: (parked) => html("code", {}, text(parked.group)),
     Messages: (parked) => count(parked.messages),
-    Reason: (parked) => text(parked.reason),
+    Reason: (parked) => html("span", {}, text(parked.reason)),
     "": ({ group }) => action("Retry", "retry", { queue, group }),
   }));
 }
