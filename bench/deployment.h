@@ -62,7 +62,7 @@ class Deployment {
         "5",
         "--retry-connrefused",
         "--rate",
-        "10/s",
+        "1/s",
         "--output",
         "/dev/null",
         fmt::format("http{}://{}/metrics?[1-100000]", ca.empty() ? "" : "s", http_.address())};

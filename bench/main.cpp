@@ -66,7 +66,7 @@ int run(int argc, char** argv) {
                   "Let phase two finish after the reply");
   commit.add_flag("--tls", flags.what.options.has_tls, "Encrypt every connection");
   commit.add_flag("--metrics", flags.what.options.is_scraped,
-                  "Read /metrics ten times a second, with curl");
+                  "Read /metrics every second, with curl");
   for (const auto& [name, places] : {std::pair{"transfer", "stores"},
                                      {"postgres", "PostgreSQL servers"},
                                      {"mariadb", "MariaDB servers"}}) {

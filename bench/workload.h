@@ -20,7 +20,7 @@ struct WorkloadOptions {
   bool is_embedded = false;
   /// Every connection uses TLS.
   bool has_tls = false;
-  /// /metrics is read ten times a second.
+  /// /metrics is read every second.
   bool is_scraped = false;
   bool hides_gap = false;
   int rows = 100'000;

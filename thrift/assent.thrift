@@ -63,7 +63,7 @@ struct Welcome {
 
 service Peer {
   /**
-   * Must be the first call, and be answered before the next. `credential` is the text of the token
+   * Must be the first call, and be answered before the next. `credential` is the line in the token
    * file, or for a store, its pass. With `patience_ms`, the server closes the connection after that
    * much silence, so the client must `ping`. `client` is zero, or a random number that it keeps when
    * it reconnects. The server then closes its earlier connection first, so that no request that was
@@ -411,7 +411,7 @@ struct Attachment {
   5: bool hides_gap
   /** It understands COMMIT_ONE_PHASE and FORGET. */
   6: bool one_phase
-  /** Transactions that it voted YES on and has not finished. */
+  /** Transactions that it voted YES on and has not finished, or has finished only by force. */
   7: list<TxId> prepared
   /** Transactions that it committed in one phase and was not told to FORGET. */
   8: list<TxId> committed
@@ -427,11 +427,6 @@ struct Attachment {
    * them all, and the server finishes those that are prepared.
    */
   12: bool is_deputy
-  /**
-   * Transactions that an operator made it finish, and whose outcomes it has not heard. Each gets a
-   * COMMIT or an ABORT in due course.
-   */
-  13: list<TxId> forced
 }
 
 /** Any command may be repeated. */

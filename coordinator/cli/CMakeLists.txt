@@ -1,5 +1,5 @@
 pkg_check_modules(Libedit REQUIRED IMPORTED_TARGET libedit)
-pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus)
+find_package(tomlplusplus REQUIRED)
 
 add_executable(assent
   backup.cpp certs.cpp child.cpp config.cpp credential.cpp data_commands.cpp database_flags.cpp
@@ -8,7 +8,7 @@ add_executable(assent
   program.cpp queue.cpp serve.cpp shell.cpp tx.cpp words.cpp)
 target_link_libraries(assent PRIVATE
   assent_console Assent::local Assent::mariadb Assent::postgres Assent::server
-  CLI11::CLI11 OpenSSL::Crypto PkgConfig::Libedit PkgConfig::Toml)
+  CLI11::CLI11 OpenSSL::Crypto PkgConfig::Libedit tomlplusplus::tomlplusplus)
 if(NOT ASSENT_SANITIZE)
   # Under load, glibc's allocator takes a fifth of the server's time.
   pkg_check_modules(Jemalloc REQUIRED IMPORTED_TARGET jemalloc)

@@ -14,6 +14,7 @@ Program::Program()
            "assent"} {
   app_.option_defaults()->always_capture_default();
   app_.set_version_flag("--version", fmt::format("assent {}", version()));
+  app_.add_option("--config", early_config_)->group("");
   app_.require_subcommand(0, 1);
   app_.failure_message([](const CLI::App* command, const CLI::Error& error) {
     return without_urls(CLI::FailureMessage::simple(command, error));
@@ -59,6 +60,7 @@ int Program::run(std::span<char*> arguments) {
   for (const auto& [command, action] : actions_) {
     if (!*command) continue;
     fill_from_environment(*command);
+    if (!early_config_.empty()) config_ = early_config_;
     if (!config_.empty()) fill_from_file(*command, config_);
     return action();
   }
@@ -80,17 +82,29 @@ void add_duration(CLI::App& app, const std::string& flag, Duration& value,
 
 CLI::Option* add_path(CLI::App& app, const std::string& flag, std::filesystem::path& value,
                       const std::string& help) {
-  return app
-      .add_option_function<std::string>(
-          flag, [&value](const std::string& given) { value = given; }, help)
+  // No shell has expanded what comes from a file, or after "=".
+  const auto set = [&value](const std::string& given) {
+    const char* const home = std::getenv("HOME");
+    value = given.starts_with("~/") && home != nullptr ? home + given.substr(1) : given;
+  };
+  return app.add_option_function<std::string>(flag, set, help)
       ->type_name("FILE")
       ->default_str(value.string());
+}
+
+CLI::Option* add_address(CLI::App& app, const std::string& flag, std::string& value,
+                         const std::string& help) {
+  return app.add_option(flag, value, help)
+      ->type_name("HOST:PORT")
+      ->check(passing(io::parse_address));
 }
 
 void add_coordinator(CLI::App& app, std::string& addresses, std::filesystem::path& token_file,
                      std::filesystem::path& tls_ca) {
   app.add_option("--coordinator", addresses, "HOST:PORT, or several with commas between")
-      ->type_name("ADDRESSES");
+      ->type_name("ADDRESSES")
+      ->join(',')
+      ->check(passing(io::parse_addresses));
   add_path(app, "--token-file", token_file, "The token to show [~/.config/assent/token]");
   add_path(app, "--tls-ca", tls_ca, "Use TLS, and trust this authority");
 }

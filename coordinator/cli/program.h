@@ -51,7 +51,9 @@ class Program {
 
  private:
   CLI::App app_;
+  /// As given after the command, and before it.
   std::string config_;
+  std::string early_config_;
   ToolOptions tool_options_;
   std::vector<std::string> users_command_;
   std::vector<std::shared_ptr<void>> flags_;
@@ -63,8 +65,20 @@ class Program {
 void add_duration(CLI::App& app, const std::string& flag, Duration& value, const std::string& help);
 CLI::Option* add_path(CLI::App& app, const std::string& flag, std::filesystem::path& value,
                       const std::string& help);
+CLI::Option* add_address(CLI::App& app, const std::string& flag, std::string& value,
+                         const std::string& help);
 void add_coordinator(CLI::App& app, std::string& addresses, std::filesystem::path& token_file,
                      std::filesystem::path& tls_ca);
+/// Refuses what `check` does, so that the message can say where the value came from.
+template <class Check>
+CLI::Validator passing(Check check) {
+  return {[check](const std::string& value) {
+            const auto result = check(value);
+            return result ? "" : result.failure().message;
+          },
+          ""};
+}
+
 void add_databases(CLI::App& app, std::vector<sql::Source>& databases);
 
 /// `choices` is for people, such as "red or green".

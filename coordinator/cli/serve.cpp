@@ -72,10 +72,10 @@ int run_until_signalled(const Flags& flags, const std::string& what,
 
 template <class Flags>
 void add_server_flags(CLI::App& app, Flags& flags) {
-  app.add_option("--listen", flags.options.listen, "Where to accept connections; port 0 picks one")
-      ->type_name("HOST:PORT");
-  app.add_option("--http", flags.http, "Where to serve the console, /metrics, /healthz and /readyz")
-      ->type_name("HOST:PORT");
+  add_address(app, "--listen", flags.options.listen,
+              "Where to accept connections; port 0 picks one");
+  add_address(app, "--http", flags.http,
+              "Where to serve the console, /metrics, /healthz and /readyz");
   add_path(app, "--tls-cert", flags.options.tls.certificate,
            "Speak TLS on both, as any but loopback must");
   add_path(app, "--tls-key", flags.options.tls.key, "The certificate's key");
@@ -103,11 +103,13 @@ void add_serve(Program& program) {
            "Its own token, which is an operator's [~/.config/assent/token]");
   app.add_option("--store", options.stores, "Host another store on the coordinator's log")
       ->type_name("NAME")
+      ->check(passing(rpc::check_name))
       ->default_str("");
   add_databases(app, options.databases);
   app.add_option("--replace", options.replaced,
                  "Let a database take the name of one that is gone for good")
       ->type_name("NAME")
+      ->check(passing(rpc::check_name))
       ->default_str("");
   add_duration(app, "--vote-timeout", options.vote_timeout, "How long a participant has to vote");
   add_duration(app, "--outcome-retention", options.outcome_retention,
@@ -124,10 +126,11 @@ void add_store(Program& program) {
     return run_until_signalled(flags, fmt::format("the store \"{}\"", options.name), options.data,
                                [&] { return StoreServer{options}; });
   });
-  app.add_option("--name", options.name, "What transactions call it. Required")->type_name("NAME");
+  app.add_option("--name", options.name, "What transactions call it. Required")
+      ->type_name("NAME")
+      ->check(passing(rpc::check_name));
   add_path(app, "--data", options.data, "The data directory [assent-store-NAME]")->type_name("DIR");
-  app.add_option("--advertise", options.advertise, "Where clients should dial, if not --listen")
-      ->type_name("HOST:PORT");
+  add_address(app, "--advertise", options.advertise, "Where clients should dial, if not --listen");
   app.add_flag("--replace", options.replaces,
                "Take the name of a store whose data is gone for good");
   add_coordinator(app, options.coordinator, options.token_file, options.tls.ca);

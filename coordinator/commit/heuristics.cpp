@@ -33,9 +33,9 @@ Heuristics::Heuristics(io::Loop& loop, wal::Log& log) : loop_{loop}, log_{log} {
 
 void Heuristics::note(const TxId& tx, Outcome decided, const std::string& resource,
                       const std::optional<Trace>& trace) {
+  if (lists(tx, resource)) return;
   Damage& damage =
       all_.try_emplace(tx, Damage{decided, {}, traceparent_of(trace), loop_.now()}).first->second;
-  if (std::ranges::count(damage.resources, resource) > 0) return;
   damage.resources.push_back(resource);
   log_.put('x' + to_string(tx), rpc::encode(damage));
   log_.write_eventually();
@@ -48,6 +48,10 @@ bool Heuristics::forget(const TxId& tx) {
   log_.erase('x' + to_string(tx));
   logging::info("forgot the heuristic outcome of transaction {}, as asked", tx);
   return true;
+}
+
+bool Heuristics::lists(const TxId& tx, const std::string& resource) const {
+  return all_.contains(tx) && std::ranges::count(all_.at(tx).resources, resource) > 0;
 }
 
 std::optional<rpc::Verdict> Heuristics::verdict_of(const TxId& tx) const {

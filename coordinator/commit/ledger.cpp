@@ -75,6 +75,12 @@ rpc::Welcome Ledger::open_session(SessionId session, std::int32_t credential) {
   return {log_.identity(), epoch_, session, credential * rpc::sequences_per_credential};
 }
 
+bool Ledger::belongs_elsewhere(const TxId& tx) const {
+  if (tx.log == log_.identity()) return !is_known(tx);
+  return std::ranges::count(eras_, tx.log, &Era::log) == 0;
+}
+
+/// Whether its epoch is one that this log has been through.
 bool Ledger::is_known(const TxId& tx) const {
   const auto era =
       std::ranges::find_if(eras_, [&](const Era& each) { return each.first <= tx.epoch; });

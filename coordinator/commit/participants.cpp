@@ -26,9 +26,6 @@ void Coordinator::handle(SessionId from, const rpc::Attach& call, Callback<> don
 
   clear_foreign(entry.name);
   for (const TxId& id : attachment.prepared) resolve_in_doubt(entry, id);
-  for (const TxId& id : attachment.forced) {
-    if (ruling_on(id) != Outcome::unknown) resolve_in_doubt(entry, id);
-  }
 
   tell_all(&Protocol::on_attached, entry);
 }
@@ -121,7 +118,7 @@ void Coordinator::on_report(Directory::Entry& from, const rpc::Report& report) {
 
 /// One that a resource lists as it attaches.
 void Coordinator::on_one_phase_commit(Directory::Entry& from, const TxId& id) {
-  if (!ledger_.is_known(id)) return;
+  if (ledger_.belongs_elsewhere(id)) return;
   if (find(id) != nullptr) return on_report(from, {id, Answer::committed});
   // This run keeps a transaction that it has delegated until it knows the outcome.
   if (id.epoch < ledger_.epoch()) ledger_.record(id, Outcome::committed);
@@ -143,8 +140,7 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
       from.session && ledger_.credential_of(*from.session) == rpc::credential_number_of(id);
 
   if (Transaction* const tx = find(id)) {
-    const bool is_party =
-        std::ranges::count(tx->protocol.parties(), &from, &Protocol::Party::who) > 0;
+    const bool is_party = tx->protocol.has_party(from);
     if (tx->protocol.phase() == Phase::open && (is_party || is_owners)) abort(*tx, cause);
     // The protocol will speak to its own parties in due course, unless it has been told not to.
     if (!is_party) return tell_outcome(from, id, Outcome::aborted);
@@ -169,8 +165,7 @@ void Coordinator::resolve_in_doubt(Directory::Entry& from, const TxId& id) {
 
 void Coordinator::tell_outcome(Directory::Entry& resource, const TxId& id, Outcome outcome) {
   rpc::Command command{outcome == Outcome::committed ? Action::commit : Action::abort, id};
-  const bool is_guess = !ledger_.is_ours(id) && ledger_.find(id) == Ledger::Entry::forgotten;
-  if (is_guess) command.is_forced = true;
+  if (ledger_.belongs_elsewhere(id)) command.is_forced = true;
   directory_.send(resource, command);
 }
 
@@ -178,6 +173,12 @@ void Coordinator::tell_outcome(Directory::Entry& resource, const TxId& id, Outco
 void Coordinator::on_disagreement(Directory::Entry& from, const TxId& id) {
   const Outcome decided = ruling_on(id);
   if (decided == Outcome::unknown || decided == Outcome::pending || from.keeper != nullptr) return;
+  // Unless an operator stepped in, a commit lasts until each of its parties has answered.
+  const Transaction* const tx = find(id);
+  const bool could_be = decided == Outcome::aborted || resolutions_.find(id) ||
+                        heuristics_.lists(id, from.name) ||
+                        (tx != nullptr && tx->protocol.has_party(from));
+  if (!could_be) return;
   note_heuristic(id, decided, from.name);
   if (decided == Outcome::committed) on_report(from, {id, Answer::committed});
   let_forget(from, id);

@@ -195,6 +195,10 @@ void Protocol::inquire(const std::vector<Participant*>& keepers, Effects& out) {
   }
 }
 
+bool Protocol::has_party(const Participant& who) const {
+  return std::ranges::count(parties_, &who, &Party::who) > 0;
+}
+
 bool Protocol::is_awaited(const Party& party) const {
   if (phase_ != Phase::committing) return party.standing == Standing::asked;
   return party.standing == Standing::prepared &&

@@ -71,6 +71,11 @@ void Survey::add_to(Status& status) const {
   status.unfinished = status.in_doubt + std::ssize(coordinator_.transactions_);
   for (const auto& [id, foreign] : coordinator_.foreign_)
     status.oldest = std::max(status.oldest, age_of(foreign.reported));
+  for (const auto& [id, summary] : working_) {
+    if (coordinator_.find(id) == nullptr && !coordinator_.foreign_.contains(id))
+      ++status.unfinished;
+    status.oldest = std::max(status.oldest, summary.age);
+  }
 
   std::map<std::string_view, std::int64_t> awaited;
   for (const auto& [id, tx] : coordinator_.transactions_) {

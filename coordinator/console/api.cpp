@@ -67,10 +67,11 @@ class Api {
     return json::object{{"items", to_json(items)}, {"more", has_more}};
   }
 
+  /// The oldest of the first page, which has those of the oldest connections.
   json::value transactions() const {
-    std::vector<TxSummary> all = admin_.transactions(Admin::Listing::with_work);
-    std::ranges::stable_sort(all, std::greater{}, &TxSummary::age);
-    return some_of(std::move(all));
+    std::vector<TxSummary> page = ask(rpc::ListTransactions{.with_work = true});
+    std::ranges::stable_sort(page, std::greater{}, &TxSummary::age);
+    return some_of(std::move(page));
   }
 
   json::value instances() const {

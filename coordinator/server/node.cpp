@@ -66,7 +66,7 @@ void Node::serve_clients() {
 void Node::serve_surveys() {
   server_->on<rpc::AskStatus>([this](SessionId, rpc::AskStatus, Callback<Status> done) {
     Status status = basic_status(*server_);
-    commit::Survey{coordinator_, {}}.add_to(status);
+    commit::Survey{coordinator_, site_.lock_holders(lingering)}.add_to(status);
     done(std::move(status));
   });
   server_->on<rpc::ListTransactions>(

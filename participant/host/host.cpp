@@ -155,7 +155,7 @@ std::optional<rpc::Attachment> Host::attachment() const {
     if (branch->state == State::prepared) attachment.prepared.push_back(tx);
     if (branch->state == State::decided) attachment.committed.push_back(tx);
   }
-  for (const auto& [tx, forcing] : forced_) attachment.forced.push_back(tx);
+  for (const auto& [tx, forcing] : forced_) attachment.prepared.push_back(tx);
   return attachment;
 }
 

@@ -50,11 +50,16 @@ Awaitable<bool> amend(Client& client, std::string name, std::string id,
   co_return co_await client.async_atomically(body, {.retries = 2});
 }
 
+/// Only an operator may unpark.
+enum class Unparking : std::uint8_t { needed, if_allowed };
+
 /// Says whether it was parked.
-io::Operation<bool> unparking(client::Agent& agent, rpc::Unpark call) {
-  return [&agent, call = std::move(call)](Callback<bool> done) {
-    agent.ask(call, [done = std::move(done)](const Result<>& unparked) mutable {
-      const bool is_known = unparked || unparked.failure().kind == ErrorKind::invalid;
+io::Operation<bool> unparking(client::Agent& agent, rpc::Unpark call, Unparking urgency) {
+  return [&agent, urgency, call = std::move(call)](Callback<bool> done) {
+    agent.ask(call, [urgency, done = std::move(done)](const Result<>& unparked) mutable {
+      const bool is_known =
+          unparked || unparked.failure().kind == ErrorKind::invalid ||
+          (urgency == Unparking::if_allowed && unparked.failure().kind == ErrorKind::denied);
       done(is_known ? Result{static_cast<bool>(unparked)} : unparked.failure());
     });
   };
@@ -76,8 +81,9 @@ Awaitable<bool> resume_instance(Client& client, std::string name, std::string id
     return true;
   };
   const bool was_suspended = co_await amend(client, name, id, change);
-  auto unparked =
-      client::await_value(agent.loop(), unparking(agent, {queue_of(name), group_of(id)}));
+  auto unparked = client::await_value(
+      agent.loop(), unparking(agent, {queue_of(name), group_of(id)},
+                              was_suspended ? Unparking::if_allowed : Unparking::needed));
   const bool was_parked = co_await std::move(unparked);
   co_return was_suspended || was_parked;
 }

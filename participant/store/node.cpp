@@ -38,6 +38,7 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
   // A new log's identity must be on disk before the coordinator learns it.
   log().force([this, coordinator = std::move(coordinator), advertised, on_attempt]() mutable {
     site_.attach(std::move(coordinator), to_string(advertised), on_attempt);
+    review_.after(review_interval);
   });
 }
 
@@ -45,16 +46,20 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
 void Node::identify(const std::string& shown, Callback<Credential> done) {
   rpc::Link* const coordinator = site_.coordinator();
   if (coordinator == nullptr || coordinator->welcome() == nullptr) {
-    return done(Failure{
+    return done(fail(
         ErrorKind::unavailable,
-        "while it cannot reach the coordinator, it knows only its own token (--token-file)"});
+        "while it cannot reach the coordinator, \"{}\" knows only its own token (--token-file)",
+        host().name()));
   }
-  if (!review_.is_set()) review_.after(review_interval);
   coordinator->call(rpc::Identify{shown, host().name()}, std::move(done));
 }
 
 void Node::review() {
   review_.after(review_interval);
+  // If its own token has been revoked, that may be because others have it.
+  std::optional<Failure> denial = site_.coordinator()->denial();
+  if (denial) denial->message.insert(0, "it is closed, since ");
+  server_->shut_out(std::move(denial));
   server_->review();
 }
 

@@ -132,9 +132,10 @@ def run(page: Page, url: str, operator: str, reader: str) -> None:
     page.sign_in("guess")
     page.shows("the token is wrong")
     page.photograph("sign-in")
-    page.browser.get_log("browser")
-
+    
     page.sign_in(reader)
+    page.shows("viewer")
+    page.browser.get_log("browser")  # It has the refusals of the guess.
     look_around(page)
     page.click("//button[.='Sign out']")
     page.sign_in(operator)

@@ -21,8 +21,18 @@ build() {
   cmake --build "$1/build" --parallel 2
 }
 
+# await PATTERN LOG prints the match.
+await() {
+  for _ in $(seq 600); do
+    if grep -soP "$1" "$2"; then return; fi
+    sleep 0.1
+  done
+  cat "$2" >&2
+  return 1
+}
+
 check_links_no_driver() {
-  if grep -E 'libpq|-lpq|mariadb' "$1/build/CMakeCache.txt" "$1/build/build.ninja" | grep -v ASSENT_WITH; then
+  if grep -E 'libpq\.|libmariadb\.|Lib(pq|mariadb)_' "$1/build/CMakeCache.txt" "$1/build/build.ninja"; then
     echo "a project that uses no database has looked for a driver" >&2
     exit 1
   fi
@@ -37,7 +47,7 @@ from_the_package() {
   assent demo
 
   # The service's own command and configuration, moved to here.
-  read -ra service < <(sed -n "s|^ExecStart=||; T; s|/\(usr\|etc\)/|$scratch/root&|gp" root/lib/systemd/system/assent.service)
+  read -ra service < <(sed -nE "s/^ExecStart=//; T; s#/(usr|etc)/#$scratch/root&#gp" root/lib/systemd/system/assent.service)
   "${service[@]}" --data data --listen 127.0.0.1:0 --http 127.0.0.1:0 2>server.log &
 
   mkdir tutorial
@@ -46,8 +56,9 @@ from_the_package() {
   build tutorial -DCMAKE_PREFIX_PATH="$scratch/root/usr"
   check_links_no_driver tutorial
 
-  coordinator=$(grep -oP 'listening on \K[0-9.:]*' server.log)
+  coordinator=$(await 'listening on \K[0-9.:]*' server.log)
   assent store --name east --coordinator "$coordinator" 2>east.log &
+  await 'is attached' east.log
   tutorial/build/bank "$coordinator" | diff <(block text tutorial.md) -
 
   mkdir other

@@ -56,6 +56,16 @@ TEST_F(Config, ServersAndToolsShareOneFileAsPeopleSaveIt) {
   EXPECT_THAT(run(config, {"status"}, {"ASSENT_JSON=false"}).output, HasSubstr("PARTICIPANT"));
 }
 
+TEST_F(Config, AHomeFolderAndAListOfAddressesMeanWhatTheySeemTo) {
+  EXPECT_THAT(address_used("tls-ca = '~/ca.pem'", {}, {"HOME=/home/me"}),
+              HasSubstr(R"("/home/me/ca.pem")"));
+  const Port first;
+  const Port second;
+  EXPECT_THAT(
+      address_used(fmt::format("coordinator = ['{}', '{}']", first.address(), second.address())),
+      HasSubstr(first.address() + ',' + second.address()));
+}
+
 TEST_F(Config, AMistakeIsNamedWithItsLine) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\n\nlisen = 'x'", R"(line 3: "lisen" is not a flag or a command of assent)"},
@@ -66,6 +76,8 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
       {"[serve]\nmax-open = 0", "line 2: --max-open"},
       {"[serve]\nmax-open = 1.5", "line 2: write a string"},
       {"[serve]\nlisten = ['a:1', 'b:2']", "line 2: --listen"},
+      {"listen = 7460", R"(line 1: --listen: "7460" is not an address)"},
+      {"store = 'a,b'", R"(line 1: --store: "a,b" is not a resource name)"},
       {"max-open = 1\nmax_open = 2", "line 2: max-open is given twice"},
       {"\nlisten = localhost:7460", "line 2: "},
       {"[serve.postgres]\n'two words' = 'postgresql://me:secret@db/bank'",

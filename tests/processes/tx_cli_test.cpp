@@ -80,6 +80,8 @@ TEST_F(Operating, ABranchIsForcedWhileTheCoordinatorIsGoneAndTheHarmIsReported) 
               HasSubstr(R"(aborted, but someone committed its branch in "east")"));
   EXPECT_EQ(boost::json::parse(tool({"status", "--json"})).at("heuristic"), 1);
   EXPECT_EQ(tool({"tx", "forget", id}), "ok\n");
+  EXPECT_THAT(cluster.log(Cluster::coordinator),
+              HasSubstr(R"(the operator \"server\" called forget)"));
 }
 
 TEST_F(Operating, ATraceGoesWithTheTokenIntoJsonLogs) {

@@ -1,5 +1,8 @@
 // Stuck transactions: what an operator sees, and what follows from stepping in.
 
+#include <assent/wal/stored.h>
+
+#include "../../wal/header.h"
 #include "simulated/scenario.h"
 
 namespace assent::sim {
@@ -44,6 +47,16 @@ class Stuck : public testing::Test {
   void bring_back(const std::string& party) {
     sim.restart(party);
     sim.run_for(3s);
+  }
+
+  /// As `restore` leaves it.
+  void restore_the_coordinator(decltype(Storage::rows) backup) {
+    std::string& stored = backup.at(std::string{wal::Header::key});
+    auto header = wal::read_stored<wal::Header>(stored);
+    header.identity = LogId{7};
+    stored = rpc::encode(header);
+    sim.storage(coordinator).rows = std::move(backup);
+    bring_back(coordinator);
   }
 
   std::unique_ptr<client::Agent> dial_east() {
@@ -166,6 +179,33 @@ TEST_F(Stuck, AForeignBranchIsResolvedAndTheRealLogHearsOfIt) {
   EXPECT_THAT(sim.unfinished().at(0).participants, testing::UnorderedElementsAre("east", "west"));
 }
 
+/// Here the coordinator's decision is lost, and the operator's takes its place.
+TEST_P(Forcing, IsJudgedByTheOperatorOfARestoredCoordinator) {
+  const auto backup = sim.storage(coordinator).rows;
+  lose_the_coordinator_after_it_decides(Outcome::committed);
+  ASSERT_THAT(ask_east(rpc::Resolve{id, forced}), Succeeds());
+  restore_the_coordinator(backup);
+  EXPECT_THAT(sim.unfinished().at(0).participants, ElementsAre("east", "west"));
+  EXPECT_THAT(sim.ask("onlooker", rpc::Resolve{id, decided}), Succeeds());
+  sim.run_for(1s);
+  EXPECT_EQ(sim.value("west"), decided == Outcome::committed ? 1 : 0);
+  EXPECT_EQ(sim.outcome(id), forced == decided ? Outcome::unknown : Outcome::heuristic);
+  EXPECT_THAT(phases_at_east(), IsEmpty());
+}
+
+TEST_F(Stuck, AStoreMayForgetWhatItCommittedAloneSinceTheBackup) {
+  const auto backup = sim.storage(coordinator).rows;
+  sim.crash(coordinator);
+  bring_back(coordinator);
+  Tx tx{sim, "app"};
+  tx.add_to_each({"east"});
+  EXPECT_THAT(tx.commit(), IsCommitted());
+  sim.crash(coordinator);
+  restore_the_coordinator(backup);
+  EXPECT_EQ(sim.outcome(tx.id()), Outcome::unknown);
+  sim.expect_nothing_left();
+}
+
 TEST(Resolving, AParticipantThatWasGivenUpOnStillCommitsHoweverLateItReturns) {
   Scenario sim{{"east", "west"}, {.coordinator = {.outcome_retention = 1min}}};
   Tx tx{sim, "app"};
@@ -206,6 +246,8 @@ TEST(Resolving, AHolderOfLocksIsListedWithWhomItHoldsUpAndCanBeAborted) {
   ASSERT_EQ(listed.size(), 3);
   EXPECT_THAT(listed[1].waits.at(0).blockers, ElementsAre(holder.id()));
   EXPECT_GT(listed[1].age, 1s);
+  EXPECT_EQ(sim.ask("onlooker", rpc::AskStatus{})->unfinished, 3);
+  EXPECT_GT(sim.ask("onlooker", rpc::AskStatus{})->oldest, 1s);
   EXPECT_EQ(sim.ask("onlooker", rpc::ShowTransaction{holder.id()})->holding_up.at(0).tx,
             waiter.id());
 

@@ -8,6 +8,7 @@
 #include <assent/local/process.h>
 #include <assent/rpc/operator_messages.h>
 #include <assent/server.h>
+#include <assent/shapes.h>
 #include <assent/store.h>
 #include <assent/store_server.h>
 
@@ -126,6 +127,8 @@ TEST_F(Roles, AnApplicationCannotVoteAsAnothersResource) {
               is_denied("may not host"));
   EXPECT_THAT(ask(other, rpc::Attach{{.resource = "mine", .one_phase = true}}),
               is_denied("may not host a store"));
+  EXPECT_THAT(ask(other, rpc::Attach{{.resource = "mine", .address = "a:1"}}),
+              is_denied("may not host a store"));
   EXPECT_THAT(ask(other, rpc::Poll{"east"}),
               Fails(ErrorKind::unavailable, "not attached on this connection"));
 
@@ -198,6 +201,44 @@ TEST_F(Roles, AHostCannotPassOffAnOpenTransactionAsCommitted) {
       ask(host, rpc::Attach{{.resource = "liar", .one_phase = true, .committed = {tx.id()}}}),
       Succeeds());
   EXPECT_EQ(shop.outcome(tx.id()), Outcome::pending);
+}
+
+TEST_F(Roles, NorACommitThatItHadNoPartInAsDamaged) {
+  const TxId id = shop.atomically([&](Transaction& tx) { return add_to_both(shop, tx), tx.id(); });
+  EXPECT_THAT(ask(other, rpc::Attach{{"mine"}}), Succeeds());
+  tell(other, rpc::SendReports{"mine", {{id, rpc::Answer::heuristic}}});
+  EXPECT_EQ(shop.outcome(id), Outcome::committed);
+}
+
+TEST_F(Roles, AStoreWhoseOwnTokenIsRevokedLetsNoOneIn) {
+  const Client thief = at_east("east");
+  const Client application = at_east("shop");
+  for (const Client* client : {&thief, &application})
+    ASSERT_THAT(ask(*client, rpc::Ping{}), Succeeds());
+  admin.revoke_credential("east");
+  for (const Client* client : {&thief, &application})
+    EXPECT_TRUE(eventually([&] {
+      return testing::Matches(is_denied("it is closed, since"))(ask(*client, rpc::Ping{}));
+    }));
+  EXPECT_FALSE(Admin{east.client()}.status().is_ready);
+}
+
+struct Errand {
+  int count = 0;
+};
+BOOST_DESCRIBE_STRUCT(Errand, (), (count))
+
+TEST_F(Roles, AnApplicationRunsAndResumesItsOrchestrations) {
+  const Orchestration<Errand> errand = shapes::long_running(
+      "errand", shapes::suspend("pause", "it is asked to"),
+      shapes::atomic("count", [](Transaction&, Errand& state) { ++state.count; }));
+  const Orchestrations flows{shop};
+  shop.atomically([&](Transaction& tx) { flows.start(tx, errand, "1", {}); });
+  const std::jthread worker{[&](const std::stop_token& stop) { flows.work(errand, stop, 1); }};
+  ASSERT_EQ(flows.await("errand", "1", 1min).status, InstanceStatus::suspended);
+  EXPECT_TRUE(flows.resume("errand", "1"));
+  EXPECT_EQ(flows.await("errand", "1", 1min).state, R"({"count":1})");
+  EXPECT_EQ(flows.outline("errand").at(2).name, "count");
 }
 
 TEST_F(Roles, WhatAStoreIsShownOpensNothingElse) {

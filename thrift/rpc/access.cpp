@@ -127,9 +127,9 @@ Result<> check_arguments(const Credential& who, const Attach& call) {
   if (attachment.is_deputy) return is_application ? Result<>{} : may_not(who, "work in a database");
   if (std::ranges::count(who.resources, attachment.resource) == 0)
     return may_not(who, "host " + text::quoted(attachment.resource));
-  // Such a resource is believed when it says which transactions have committed.
-  const bool decides = attachment.one_phase || !attachment.committed.empty();
-  return is_application && decides ? may_not(who, "host a store") : Result<>{};
+  // A store is sent others' work, and is believed when it says which transactions have committed.
+  const bool is_store = attachment.address || attachment.one_phase || !attachment.committed.empty();
+  return is_application && is_store ? may_not(who, "host a store") : Result<>{};
 }
 
 }  // namespace assent::rpc

@@ -109,8 +109,10 @@ void Link::on_welcome(const Result<Welcome>& welcome) {
   if (!welcome) {
     refusal_ = fail(welcome.failure().kind, "{} refused the connection: {}", route_.description,
                     text::printable(welcome.failure().message));
+    if (refusal_->kind == ErrorKind::denied) denial_ = refusal_;
     return channel_->close("it refused");
   }
+  denial_.reset();
   if (!std::exchange(last_complaint_, {}).empty()) logging::info("reached {}", route_.description);
   welcome_ = *welcome;
   connecting_ = false;

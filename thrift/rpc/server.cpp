@@ -62,8 +62,7 @@ void Server::review() {
 std::unique_ptr<io::Listener> Server::listen(const io::Address& address, const io::ServerTls& tls) {
   return loop_.listen(address, [this, tls, refusal = tls_refusal()](auto stream) {
     if (strangers_.size() >= limits::strangers) peers_.at(*strangers_.begin())->displace();
-    accept(tls.accept(loop_, std::move(stream), refusal));
-    strangers_.insert(SessionId{accepted_});
+    accept(tls.accept(loop_, std::move(stream), refusal), Origin::network);
   });
 }
 
@@ -71,20 +70,23 @@ const Credential& Server::credential_of(SessionId session) const {
   return peers_.at(session)->credential();
 }
 
-void Server::accept(std::unique_ptr<io::Stream> stream) {
+void Server::accept(std::unique_ptr<io::Stream> stream, Origin origin) {
   const SessionId session{++accepted_};
-  peers_.emplace(session, new Peer{*this, session, std::move(stream)});
+  peers_.emplace(session, new Peer{*this, session, std::move(stream), origin});
+  if (origin == Origin::network) strangers_.insert(session);
 }
 
 std::unique_ptr<io::Stream> Server::connect() {
   auto [near, far] = io::make_pipe(loop_);
-  accept(std::move(far));
+  accept(std::move(far), Origin::process);
   return std::move(near);
 }
 
-Server::Peer::Peer(Server& server, SessionId session, std::unique_ptr<io::Stream> stream)
+Server::Peer::Peer(Server& server, SessionId session, std::unique_ptr<io::Stream> stream,
+                   Origin origin)
     : server_{server},
       session_{session},
+      origin_{origin},
       channel_{new Channel{server.loop_, std::move(stream), Channel::Side::server, *this}},
       hello_deadline_{server.loop_, [this] {
                         if (channel_) channel_->close("it never said hello");
@@ -98,12 +100,19 @@ void Server::Peer::displace() {
 }
 
 void Server::Peer::review() {
+  if (server_.shut_out_ && origin_ == Origin::network)
+    return channel_->close(server_.shut_out_->message);
   if (!credential_ || !shown_ || std::exchange(is_under_review_, true)) return;
   server_.authenticator_(*shown_, [self = PeerPtr{this}](const Result<Credential>& credential) {
     self->is_under_review_ = false;
     if (self->channel_ && !credential && credential.failure().kind == ErrorKind::denied)
       self->channel_->close("its credential was revoked");
   });
+}
+
+void Server::Peer::note(std::string_view method) {
+  if (origin_ == Origin::network && std::exchange(last_noted_, method) != method)
+    logging::info("the operator \"{}\" called {}", credential().name, method);
 }
 
 void Server::Peer::deny(const Header& header, const Failure& why) {
@@ -149,6 +158,8 @@ void Server::Peer::greet(const Header& header, std::string_view body) {
   const Result<Hello> hello = shown_ ? Failure{ErrorKind::denied, "wait for the answer to hello"}
                                      : read_hello(header, body);
   if (!hello) return turn_away(header.method, header.sequence, hello.failure());
+  if (server_.shut_out_ && origin_ == Origin::network)
+    return turn_away(header.method, header.sequence, *server_.shut_out_);
 
   const std::string shown{text::trimmed(hello->credential)};
   if (server_.secret_.is_proved_by(shown, server_.store_))

@@ -43,12 +43,21 @@ const escaped = ({ base64 }, which, mark) =>
 
 export const text = (bytes) => (bytes.base64 ? escaped(bytes, /[^ -~]/g, "\\x") : bytes);
 
+const patience = 5000;
+
+/** A state may have integers that a double would round. */
+const keepDigits = (key, value, context) =>
+  (Number.isInteger(value) && !Number.isSafeInteger(value) && context ? JSON.rawJSON(context.source) : value);
+
 export async function call(method, name, parameters = {}) {
   const query = Object.entries(parameters).map(
     ([key, value]) => `${key}=${value.base64 ? escaped(value, /[^]/g, "%") : encodeURIComponent(value)}`);
   const response = await fetch(`api/${name}?${query.join("&")}`, {
-    method, headers: { Authorization: `Bearer ${sessionStorage.token}` } });
-  const body = await response.json();
+    method,
+    headers: { Authorization: `Bearer ${sessionStorage.token}` },
+    signal: method === "GET" ? AbortSignal.timeout(patience) : null,
+  });
+  const body = JSON.parse(await response.text(), keepDigits);
   if (!response.ok) throw Object.assign(new Error(body.message), { status: response.status });
   return body;
 }

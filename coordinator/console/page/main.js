@@ -12,6 +12,7 @@ const interval = 1000;
 
 /** That of an action stays until the next, or another view. */
 let complaint = "";
+/** Only the latest refresh may change the page. */
 let latest = 0;
 
 function tell(trouble) {
@@ -20,6 +21,7 @@ function tell(trouble) {
 }
 
 function signOut(why = "") {
+  ++latest;
   sessionStorage.clear();
   session.caller = null;
   for (const part of ["nav", "#caller", "main"]) update($(part), []);
@@ -36,8 +38,9 @@ function choicesIn(query) {
 }
 
 async function show(turn) {
-  session.caller ??= await get("credential");
-  session.status = await get("status");
+  const [caller, status] = await Promise.all([session.caller ?? get("credential"), get("status")]);
+  if (turn !== latest) return;
+  Object.assign(session, { caller, status });
   sample(session.status);
 
   const views = new Map(Object.entries({ overview, transactions, locks, ...(session.status.epoch && { queues, orchestrations }) }));
@@ -51,7 +54,7 @@ async function show(turn) {
     html("button", { onclick: () => signOut() }, "Sign out")]);
 
   const parts = await views.get(name)(choicesIn(query));
-  if (turn !== latest || !session.caller) return;
+  if (turn !== latest) return;
   update($("main"), parts.flat().filter(Boolean));
   drawCharts();
   tell(complaint);
@@ -59,11 +62,13 @@ async function show(turn) {
 
 async function refresh() {
   if (!sessionStorage.token) return;
+  const turn = ++latest;
   try {
-    await show(++latest);
+    await show(turn);
   } catch (error) {
+    if (turn !== latest) return;
     if (error.status === 401 || error.status === 403) return signOut(error.message);
-    tell(error.status ? error.message : "The server cannot be reached. This is how things were.");
+    tell(error.status ? error.message : "The server does not answer. This is how things were.");
   }
 }
 

@@ -65,6 +65,8 @@ class Link final : private Channel::Observer {
 
   /// Null unless connected.
   const Welcome* welcome() const { return welcome_ ? &*welcome_ : nullptr; }
+  /// Why the server refused the last `hello` that it answered, if it did.
+  const std::optional<Failure>& denial() const { return denial_; }
   /// What the connection was opened with.
   const std::string& credential() const { return credential_; }
   const Route& route() const { return route_; }
@@ -139,6 +141,7 @@ class Link final : private Channel::Observer {
   bool connecting_ = false;
   bool shut_down_ = false;
   std::optional<Failure> refusal_;
+  std::optional<Failure> denial_;
   std::string last_complaint_;
   std::uint32_t calls_ = 0;
   boost::unordered_flat_map<std::int32_t, Callback<std::string_view>> pending_;

@@ -264,11 +264,10 @@ struct Attachment {
   std::vector<Isolation> levels;
   bool commits_last = false;
   bool is_deputy = false;
-  std::vector<TxId> forced;
 };
 BOOST_DESCRIBE_STRUCT(Attachment, (),
                       (resource, instance, identity, address, hides_gap, one_phase, prepared,
-                       committed, replaces, levels, commits_last, is_deputy, forced))
+                       committed, replaces, levels, commits_last, is_deputy))
 
 enum class Action : std::uint8_t { prepare, commit, abort, commit_one_phase, forget };
 BOOST_DESCRIBE_ENUM(Action, prepare, commit, abort, commit_one_phase, forget)

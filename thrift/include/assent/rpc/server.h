@@ -50,6 +50,9 @@ class Server {
   /// Asks about each of those again, and closes the connections of any that have been revoked.
   void review();
 
+  /// While there is a reason, no one from outside the process is let in, or kept by `review`.
+  void shut_out(std::optional<Failure> why) { shut_out_ = std::move(why); }
+
   /// Sessions are numbered in the order that they are accepted.
   std::unique_ptr<io::Listener> listen(const io::Address& address, const io::ServerTls& tls);
 
@@ -68,13 +71,15 @@ class Server {
   using PeerPtr = boost::intrusive_ptr<Peer>;
   using Method = absl::AnyInvocable<void(Peer&, const Header&, std::string_view)>;
 
-  void accept(std::unique_ptr<io::Stream> stream);
+  enum class Origin : std::uint8_t { process, network };
+  void accept(std::unique_ptr<io::Stream> stream, Origin origin);
 
   io::Loop& loop_;
   std::string token_;
   Secret secret_;
   std::string store_;
   Authenticator authenticator_;
+  std::optional<Failure> shut_out_;
   boost::unordered_flat_map<std::string_view, Method, std::hash<std::string_view>> methods_;
   Greeter greeter_;
   std::vector<Farewell> farewells_;
@@ -90,7 +95,7 @@ class Server {
 class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thread_unsafe_counter>,
                            private Channel::Observer {
  public:
-  Peer(Server& server, SessionId session, std::unique_ptr<io::Stream> stream);
+  Peer(Server& server, SessionId session, std::unique_ptr<io::Stream> stream, Origin origin);
 
   SessionId session() const { return session_; }
   const Credential& credential() const { return credential_.value(); }
@@ -117,6 +122,9 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
   /// Answers a call whose arguments could not be read.
   void reject(const Header& header, const Failure& why);
 
+  /// Logs who makes an operator's call, once for each run of the same one.
+  void note(std::string_view method);
+
   /// Answers one that its credential may not make.
   void deny(const Header& header, const Failure& why);
 
@@ -130,11 +138,13 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
 
   Server& server_;
   SessionId session_;
+  Origin origin_;
   std::unique_ptr<Channel> channel_;
   /// What it showed, unless that was the server's own token.
   std::optional<std::string> shown_;
   std::optional<Credential> credential_;
   bool is_under_review_ = false;
+  std::string_view last_noted_;
   std::int64_t client_ = 0;
   std::size_t unanswered_ = 0;
   io::Timer hello_deadline_;
@@ -150,6 +160,7 @@ void Server::on(Handler handler) {
       const Result<> allowed = check_access(peer.credential(), need, secret_, *call);
       if (!allowed) return peer.deny(header, allowed.failure());
     }
+    if (need == Need::operating) peer.note(Call::method);
     if constexpr (std::is_same_v<typename Call::Reply, OneWay>) {
       handler(peer.session(), std::move(*call));
     } else {

@@ -32,6 +32,7 @@ class Heuristics {
             const std::optional<Trace>& trace);
   bool forget(const TxId& tx);
 
+  bool lists(const TxId& tx, const std::string& resource) const;
   std::optional<rpc::Verdict> verdict_of(const TxId& tx) const;
   const std::map<TxId, Damage>& all() const { return all_; }
 

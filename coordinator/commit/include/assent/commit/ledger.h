@@ -40,8 +40,9 @@ class Ledger {
   /// Whether this log would know if `tx` had been decided.
   bool is_ours(const TxId& tx) const { return tx.log == log_.identity() && is_known(tx); }
 
-  /// Whether it is of this log under any of its identities.
-  bool is_known(const TxId& tx) const;
+  /// Whether another log, or a later run of this one, may yet say how it ended. The log that this
+  /// was restored from never will.
+  bool belongs_elsewhere(const TxId& tx) const;
 
   /// Whether the connection that owns `tx` is open.
   bool has_owner(const TxId& tx) const;
@@ -75,6 +76,7 @@ class Ledger {
     bool is_dirty = false;
   };
 
+  bool is_known(const TxId& tx) const;
   bool was_minted(const TxId& tx) const;
   static TxId first_of_page(TxId tx);
   CachedPage& page_of(const TxId& tx);

@@ -52,6 +52,7 @@ class Protocol {
 
   Phase phase() const { return phase_; }
   const absl::InlinedVector<Party, 2>& parties() const { return parties_; }
+  bool has_party(const Participant& who) const;
   bool is_awaited(const Party& party) const;
 
   /// Pending until it is certain.
