@@ -12,6 +12,7 @@ cmake_dependent_option(ASSENT_BUILD_TESTS "Build the tests, examples and benchma
   ASSENT_BUILD_PROGRAMS OFF)
 option(ASSENT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(ASSENT_FUZZ "Build the fuzzers, which needs clang" OFF)
+option(ASSENT_LINT "Arrange compile_commands.json for clang-tidy" OFF)
 set(ASSENT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(ASSENT_WITH_POSTGRES)
@@ -39,6 +40,10 @@ add_subdirectory(chaos)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(packaging)
+endif()
+
+if(ASSENT_LINT)
+  include(cmake/Lint.cmake)
 endif()
 
 if(ASSENT_BUILD_TESTS)

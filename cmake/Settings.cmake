@@ -57,6 +57,7 @@ endif()
 function(assent_library name)
   add_library(assent_${name} STATIC ${ARGN})
   add_library(Assent::${name} ALIAS assent_${name})
+  set_property(GLOBAL APPEND PROPERTY ASSENT_LIBRARIES assent_${name})
   target_include_directories(assent_${name} PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
   target_compile_features(assent_${name} PUBLIC cxx_std_20)

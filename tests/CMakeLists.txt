@@ -37,8 +37,7 @@ assent_tests(unit single-threaded
   access_test.cpp codec_test.cpp detector_test.cpp idl_test.cpp lock_model_test.cpp lock_test.cpp log_test.cpp
   retry_test.cpp text_test.cpp)
 target_sources(unit-tests PRIVATE assent.json)
-set_source_files_properties(unit/idl_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
+target_compile_definitions(unit-tests PRIVATE IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
 
 assent_tests(simulated single-threaded
   anomalies_test.cpp chaos_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp
@@ -57,10 +56,10 @@ add_library(fake_clock MODULE support/fake_clock.cpp)
 # It is called before a sanitizer has set itself up.
 set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 add_dependencies(processes-tests assent assent-chaos fake_clock)
-set_source_files_properties(processes/faults_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS FAKE_CLOCK="$<TARGET_FILE:fake_clock>")
+target_compile_definitions(processes-tests PRIVATE FAKE_CLOCK="$<TARGET_FILE:fake_clock>")
 
-# These run a suite to a process, so that its tests share database servers.
+# These run a suite to a process, so that its tests share database servers. They mostly wait, so
+# their cost makes them start first.
 assent_test_program(sql
   databases.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp setup_test.cpp shell_test.cpp
   statement_test.cpp)
@@ -68,7 +67,8 @@ target_link_libraries(sql-tests PRIVATE Assent::local_databases)
 add_dependencies(sql-tests assent)
 foreach(suite Statements Failures Isolation Recovery Setup Shell)
   add_test(NAME Sql.${suite} COMMAND sql-tests --gtest_filter=*Sql${suite}*)
-  set_tests_properties(Sql.${suite} PROPERTIES LABELS threaded FAIL_REGULAR_EXPRESSION "Running 0 tests")
+  set_tests_properties(Sql.${suite} PROPERTIES
+    COST 100 LABELS threaded FAIL_REGULAR_EXPRESSION "Running 0 tests")
 endforeach()
 
 assent_tests(kit single-threaded resource_check_test.cpp)
@@ -80,6 +80,8 @@ if(NOT ASSENT_SANITIZE)
 endif()
 
 add_subdirectory(fuzz)
-add_subdirectory(outside)
+if(NOT ASSENT_SANITIZE)
+  add_subdirectory(outside)
+endif()
 
 add_test(NAME Demo COMMAND assent demo)

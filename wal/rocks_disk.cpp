@@ -83,7 +83,7 @@ template <class Open>
 std::unique_ptr<rocksdb::DB> opened_by(Open open) {
   std::conditional_t<ROCKSDB_MAJOR >= 10, std::unique_ptr<rocksdb::DB>, rocksdb::DB*> db{};
   check(open(&db));
-  return std::unique_ptr<rocksdb::DB>{std::move(db)};
+  return std::unique_ptr<rocksdb::DB>{std::exchange(db, nullptr)};
 }
 
 /// Returns the number of the last batch. Opens the database read-only, because an ordinary open

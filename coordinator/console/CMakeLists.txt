@@ -7,7 +7,7 @@ add_library(assent_console STATIC api.cpp console.cpp http.cpp json.cpp metrics.
 target_include_directories(assent_console PUBLIC include)
 target_link_libraries(assent_console PUBLIC Assent::orchestration PRIVATE Boost::url PkgConfig::Prometheus)
 
+target_compile_definitions(assent_console PRIVATE
+  ASSENT_PAGE="${CMAKE_CURRENT_SOURCE_DIR}/page" ASSENT_CHART_JS="${ASSENT_CHART_JS}")
 file(GLOB page CONFIGURE_DEPENDS page/*)
-set_source_files_properties(page.cpp PROPERTIES
-  OBJECT_DEPENDS "${page}"
-  COMPILE_DEFINITIONS "PAGE=\"${CMAKE_CURRENT_SOURCE_DIR}/page\";CHART_JS=\"${ASSENT_CHART_JS}\"")
+set_source_files_properties(page.cpp PROPERTIES OBJECT_DEPENDS "${page}" SKIP_UNITY_BUILD_INCLUSION ON)

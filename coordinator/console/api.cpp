@@ -70,7 +70,7 @@ class Api {
   /// The oldest of the first page, which has those of the oldest connections.
   json::value transactions() const {
     std::vector<TxSummary> page = ask(rpc::ListTransactions{.with_work = true});
-    std::ranges::stable_sort(page, std::greater{}, &TxSummary::age);
+    std::ranges::sort(page, {}, [](const TxSummary& tx) { return std::pair{-tx.age, tx.tx}; });
     return some_of(std::move(page));
   }
 

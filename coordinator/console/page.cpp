@@ -9,17 +9,17 @@
   asm(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
   extern "C" __attribute__((visibility("hidden"))) const char name[]  // NOLINT
 
-ASSENT_EMBED(assent_index, PAGE "/index.html");
-ASSENT_EMBED(assent_style, PAGE "/style.css");
-ASSENT_EMBED(assent_icon, PAGE "/icon.svg");
-ASSENT_EMBED(assent_main, PAGE "/main.js");
-ASSENT_EMBED(assent_common, PAGE "/common.js");
-ASSENT_EMBED(assent_overview, PAGE "/overview.js");
-ASSENT_EMBED(assent_transactions, PAGE "/transactions.js");
-ASSENT_EMBED(assent_locks, PAGE "/locks.js");
-ASSENT_EMBED(assent_queues, PAGE "/queues.js");
-ASSENT_EMBED(assent_orchestrations, PAGE "/orchestrations.js");
-ASSENT_EMBED(assent_chart, CHART_JS);
+ASSENT_EMBED(assent_index, ASSENT_PAGE "/index.html");
+ASSENT_EMBED(assent_style, ASSENT_PAGE "/style.css");
+ASSENT_EMBED(assent_icon, ASSENT_PAGE "/icon.svg");
+ASSENT_EMBED(assent_main, ASSENT_PAGE "/main.js");
+ASSENT_EMBED(assent_common, ASSENT_PAGE "/common.js");
+ASSENT_EMBED(assent_overview, ASSENT_PAGE "/overview.js");
+ASSENT_EMBED(assent_transactions, ASSENT_PAGE "/transactions.js");
+ASSENT_EMBED(assent_locks, ASSENT_PAGE "/locks.js");
+ASSENT_EMBED(assent_queues, ASSENT_PAGE "/queues.js");
+ASSENT_EMBED(assent_orchestrations, ASSENT_PAGE "/orchestrations.js");
+ASSENT_EMBED(assent_chart, ASSENT_CHART_JS);
 
 namespace assent::console {
 

@@ -40,7 +40,8 @@ sockaddr_in loopback(std::uint16_t port) {
   setpgid(0, 0);  // Ctrl-C is for the parent, which ends its children in its own time.
   dup2(input, STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
-  if (*log != '\0') dup2(open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
+  if (*log != '\0')
+    dup2(::open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
   execvp(arguments[0], arguments);
   _exit(127);
 }

@@ -48,17 +48,15 @@ struct Proxy::State {
       }
       relays.remove_if([](const auto& other) { return other.expired(); });
       relays.push_back(relay);
-      co_spawn(context, forward(relay, &Relay::client, &Relay::server), asio::detached);
-      co_spawn(context, forward(relay, &Relay::server, &Relay::client), asio::detached);
+      co_spawn(context, forward(relay, relay->client, relay->server), asio::detached);
+      co_spawn(context, forward(relay, relay->server, relay->client), asio::detached);
     }
   }
 
-  asio::awaitable<void> forward(std::shared_ptr<Relay> relay, tcp::socket Relay::* from,
-                                tcp::socket Relay::* to) {
+  asio::awaitable<void> forward(std::shared_ptr<Relay> relay, tcp::socket& source,
+                                tcp::socket& sink) {
     boost::system::error_code error;
     auto keep_error = asio::redirect_error(asio::use_awaitable, error);
-    tcp::socket& source = *relay.*from;
-    tcp::socket& sink = *relay.*to;
     sink.set_option(tcp::no_delay{true}, error);
     std::array<char, 16384> bytes{};
     while (true) {

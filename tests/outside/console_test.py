@@ -132,7 +132,7 @@ def run(page: Page, url: str, operator: str, reader: str) -> None:
     page.sign_in("guess")
     page.shows("the token is wrong")
     page.photograph("sign-in")
-    
+
     page.sign_in(reader)
     page.shows("viewer")
     page.browser.get_log("browser")  # It has the refusals of the guess.

@@ -1,0 +1,12 @@
+# Nearly all of clang-tidy's time goes on headers, so it is given all the libraries as one file.
+add_library(all-libraries OBJECT EXCLUDE_FROM_ALL)
+get_property(libraries GLOBAL PROPERTY ASSENT_LIBRARIES)
+foreach(library ${libraries} assent_console assent_local_databases)
+  get_target_property(folder ${library} SOURCE_DIR)
+  get_target_property(sources ${library} SOURCES)
+  list(TRANSFORM sources PREPEND ${folder}/)
+  target_sources(all-libraries PRIVATE ${sources})
+  target_include_directories(all-libraries PRIVATE $<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>)
+  target_compile_definitions(all-libraries PRIVATE $<TARGET_PROPERTY:${library},COMPILE_DEFINITIONS>)
+  set_target_properties(${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
