@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <assent/local/cluster.h>
+#include <assent/local/etcd_cluster.h>
 #include <assent/server.h>
 
 #include "banks.h"
@@ -24,14 +25,17 @@ class Deployment {
       server.databases.push_back(banks->source(side));
       std::ranges::copy(banks->flag(side), std::back_inserter(flags));
     }
-    if (options.is_embedded && (options.has_tls || options.is_scraped))
-      throw std::runtime_error{"an embedded server has no ports, for --tls or --metrics"};
+    if (options.is_embedded && (options.has_tls || options.is_scraped || options.is_replicated))
+      throw std::runtime_error{
+          "an embedded server has no ports, for --tls, --metrics or --replicated"};
     if (options.is_scraped) flags.insert(flags.end(), {"--http", http_.address()});
+    const auto wire = options.has_tls ? local::Cluster::Wire::tls : local::Cluster::Wire::plain;
     if (options.is_embedded) {
       server_.emplace(scratch_ / "data", server);
+    } else if (options.is_replicated) {
+      cluster_.emplace(local::Cluster::Group{etcd_.emplace(3).urls()}, stores, flags, wire);
     } else {
-      cluster_.emplace(stores, flags,
-                       options.has_tls ? local::Cluster::Wire::tls : local::Cluster::Wire::plain);
+      cluster_.emplace(stores, flags, wire);
     }
     if (options.is_scraped) scrape();
   }
@@ -72,6 +76,7 @@ class Deployment {
 
   local::Scratch scratch_;
   local::Port http_;
+  std::optional<local::EtcdCluster> etcd_;
   std::optional<Server> server_;
   std::optional<local::Cluster> cluster_;
   std::optional<local::Process> scraper_;

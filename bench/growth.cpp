@@ -174,7 +174,7 @@ void run_growth(const std::string& only) {
                                                                    {"worn-queue", worn_queue},
                                                                    {"instances", instances}};
   const auto names = std::views::keys(cases);
-  if (!only.empty() && std::ranges::count(names, only) == 0)
+  if (!only.empty() && !std::ranges::contains(names, only))
     throw std::runtime_error{fmt::format("the cases are {}", fmt::join(names, ", "))};
   for (const auto& [name, run] : cases) {
     if (only.empty() || only == name) run();

@@ -46,6 +46,8 @@ CLI::App& add_workload(CLI::App& parent, Flags& flags, const std::string& name,
       ->check(CLI::Range(1, 200'000))
       ->excludes(clients);
   app.add_flag("--embedded", flags.what.options.is_embedded, "Run everything in this process");
+  app.add_flag("--replicated", flags.what.options.is_replicated,
+               "Run three nodes on three members of etcd");
   app.add_flag("--peer", flags.with_peer, "Alternate rounds with the peer");
   app.add_flag("--json", flags.json, "Print one line of JSON");
   add_schedule(app, flags);
@@ -65,8 +67,9 @@ int run(int argc, char** argv) {
   commit.add_flag("--hides-gap", flags.what.options.hides_gap,
                   "Let phase two finish after the reply");
   commit.add_flag("--tls", flags.what.options.has_tls, "Encrypt every connection");
-  commit.add_flag("--metrics", flags.what.options.is_scraped,
-                  "Read /metrics every second, with curl");
+  commit
+      .add_flag("--metrics", flags.what.options.is_scraped, "Read /metrics every second, with curl")
+      ->excludes("--replicated");
   for (const auto& [name, places] : {std::pair{"transfer", "stores"},
                                      {"postgres", "PostgreSQL servers"},
                                      {"mariadb", "MariaDB servers"}}) {
@@ -100,6 +103,8 @@ int run(int argc, char** argv) {
       ->callback([&] { run_growth(growth_case); })
       ->add_option("case", growth_case, "Otherwise all");
   app.add_subcommand("contention", "Many locks, hot keys and deadlocks")->callback(run_contention);
+  app.add_subcommand("scaling", "What a commit costs each process, and how long failover takes")
+      ->callback(run_scaling);
 
   ParticipantOptions participant;
   CLI::App& child = *app.add_subcommand("participant")->group("")->callback([&] {

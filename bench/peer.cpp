@@ -44,21 +44,13 @@ std::vector<std::string> Peer::command_for(const std::string& workload) {
 
 /// Returns the command for its client, which is built on Debian's copies of its libraries.
 std::vector<std::string> Peer::start_etcd() {
-  const std::string clients = "http://" + etcd_ports_[0].address();
-  const std::string peers = "http://" + etcd_ports_[1].address();
-  etcd_.emplace(
-      std::vector<std::string>{"etcd", "--data-dir", scratch_ / "etcd", "--listen-client-urls",
-                               clients, "--advertise-client-urls", clients, "--listen-peer-urls",
-                               peers, "--initial-advertise-peer-urls", peers, "--initial-cluster",
-                               "default=" + peers},
-      scratch_ / "log");
   return {"env",
           "GO111MODULE=off",
           "GOPATH=/usr/share/gocode",
           "go",
           "run",
           local::sibling_program("peers/etcd_locks.go"),
-          clients};
+          etcd_.emplace(1).urls()};
 }
 
 Peer::~Peer() {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <assent/local/process.h>
+#include <assent/local/etcd_cluster.h>
 
 #include "banks.h"
 #include "measurement.h"
@@ -38,8 +38,7 @@ class Peer {
 
   local::Scratch scratch_;
   std::optional<Banks> banks_;
-  std::array<local::Port, 2> etcd_ports_;
-  std::optional<local::Process> etcd_;
+  std::optional<local::EtcdCluster> etcd_;
   /// It is one or the other.
   std::optional<local::Process> process_;
   std::unique_ptr<Workload> workload_;

@@ -12,12 +12,13 @@ constexpr std::chrono::milliseconds warm_up{300};
 
 std::string describe(const Case& what) {
   const bool is_threads = what.load.style == Style::clients;
-  return fmt::format("{}, {}{}{}{} {}", what.workload, what.options.is_embedded ? "embedded, " : "",
-                     what.options.hides_gap ? "hides gap, " : "",
-                     what.options.executes ? "execute, " : "", what.load.count,
-                     !is_threads            ? "in flight"
-                     : what.load.count == 1 ? "client"
-                                            : "clients");
+  return fmt::format(
+      "{}, {}{}{}{}{} {}", what.workload, what.options.is_embedded ? "embedded, " : "",
+      what.options.is_replicated ? "replicated, " : "", what.options.hides_gap ? "hides gap, " : "",
+      what.options.executes ? "execute, " : "", what.load.count,
+      !is_threads            ? "in flight"
+      : what.load.count == 1 ? "client"
+                             : "clients");
 }
 
 std::string describe(const Measurement& result) {
@@ -116,6 +117,8 @@ void run_targets(const Schedule& schedule) {
       {{"commit", {Style::clients, 16}}, 3},
       {{"commit", {Style::clients, 64}}, 8},
       {{"commit", {Style::in_flight, 1024}}, 50},
+      {{"commit", {Style::clients, 1}, {.is_replicated = true}}, std::nullopt},
+      {{"commit", {Style::in_flight, 1024}, {.is_replicated = true}}, 10},
       {{"transfer", {Style::clients, 64}}, 10},
       {{"transfer", {Style::in_flight, 1024}}, 30},
       {{"postgres", {Style::clients, 1}}, 1.6},

@@ -51,4 +51,7 @@ void run_growth(const std::string& only);
 /// What many locks, hot keys and deadlocks cost.
 void run_contention();
 
+/// What a commit costs each server, alone and in a group; and how long a group takes to fail over.
+void run_scaling();
+
 }  // namespace assent::bench

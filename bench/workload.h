@@ -18,6 +18,8 @@ inline constexpr std::size_t conversation_bytes = 200;
 struct WorkloadOptions {
   /// Otherwise the coordinator and each participant is a process of its own.
   bool is_embedded = false;
+  /// The coordinator is three nodes, on three members of etcd.
+  bool is_replicated = false;
   /// Every connection uses TLS.
   bool has_tls = false;
   /// /metrics is read every second.

@@ -2,7 +2,7 @@ assent_library(check check/dialogs.cpp check/history.cpp check/isolation.cpp che
 target_link_libraries(assent_check PUBLIC Assent::thrift)
 
 assent_library(sim
-  sim/actor.cpp sim/coroutines.cpp sim/correspondence.cpp sim/correspondent.cpp sim/disk.cpp
+  sim/actor.cpp sim/coroutines.cpp sim/correspondence.cpp sim/correspondent.cpp sim/disk.cpp sim/etcd.cpp
   sim/leaseholder.cpp sim/nemesis.cpp sim/network.cpp sim/orchestrator.cpp sim/register.cpp
   sim/sagas.cpp sim/simulation.cpp sim/steps.cpp sim/trial.cpp sim/world.cpp)
 target_link_libraries(assent_sim PUBLIC Assent::check Assent::server)
@@ -21,8 +21,8 @@ set_target_properties(assent-power-loss PROPERTIES
 
 add_executable(assent-chaos
   cli/main.cpp run/conversation_workload.cpp run/lease_workload.cpp run/orchestration_workload.cpp
-  run/run.cpp run/sql_application.cpp run/sql_scene.cpp
-  run/store_scene.cpp run/store_workload.cpp run/testbed.cpp run/timeline.cpp)
+  run/group_testbed.cpp run/lone_testbed.cpp run/run.cpp run/scene.cpp run/sql_application.cpp
+  run/sql_workload.cpp run/store_workload.cpp run/timeline.cpp)
 target_link_libraries(assent-chaos PRIVATE Assent::local_databases Assent::sim CLI11::CLI11)
 add_dependencies(assent-chaos assent assent-power-loss)
 install(TARGETS assent-chaos assent-power-loss DESTINATION bin)
@@ -35,6 +35,11 @@ foreach(workload bank append sql lease conversation orchestration)
   add_test(NAME Chaos.Run.${workload}
     COMMAND assent-chaos run --seconds 6 --workload ${workload} --report ${workload}.html)
 endforeach()
+if(NOT ASSENT_SANITIZE)
+  add_test(NAME Chaos.Run.failover
+    COMMAND assent-chaos run --seconds 25 --workload failover --report failover.html)
+  set_tests_properties(Chaos.Run.failover PROPERTIES COST 200 PROCESSORS 2)
+endif()
 add_test(NAME Chaos.Run.CatchesALyingDisk COMMAND assent-chaos run --seconds 60 --plant lying-disk)
 set_tests_properties(Chaos.Run.CatchesALyingDisk PROPERTIES
   PASS_REGULAR_EXPRESSION "its log is damaged.*FAILED")

@@ -12,11 +12,17 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   find_program(MOLD mold)
   if(MOLD)
-    add_link_options(-fuse-ld=mold)
+    set(CMAKE_LINKER_TYPE MOLD)
   endif()
 endif()
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Assent needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_VERSION}; set CXX to a newer one")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 # Or RocksDB would call our copies of the standard library's templates, which misleads ThreadSanitizer.
@@ -26,11 +32,10 @@ add_compile_options(
   -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion
   # Leaving out members that have defaults is how options and messages are written.
   -Wno-missing-field-initializers
-  # g++ 12 reports these falsely, inside std::string, std::variant and Asio's coroutines.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-# In a unity build, g++ takes every source for a header.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # Debian 12's Abseil includes <ciso646>, which has a #warning.
+  -Wno-cpp)
+# In a unity build, g++ takes every source for a header. The others misfire inside Asio and Abseil.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-mismatched-new-delete;-Wno-maybe-uninitialized>")
 if(ASSENT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
@@ -60,7 +65,7 @@ function(assent_library name)
   set_property(GLOBAL APPEND PROPERTY ASSENT_LIBRARIES assent_${name})
   target_include_directories(assent_${name} PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-  target_compile_features(assent_${name} PUBLIC cxx_std_20)
+  target_compile_features(assent_${name} PUBLIC cxx_std_23)
   set_target_properties(assent_${name} PROPERTIES EXPORT_NAME ${name})
   if(NOT PROJECT_IS_TOP_LEVEL)
     set_target_properties(assent_${name} PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -91,9 +91,7 @@ int main(int argc, char** argv) try {
       const Batch batch = talk.receive(tx, "portal", {.wait = 30s});
       const Message& message = batch.messages.at(0);
       talk.end(tx, message.dialog);
-      const auto has = [&](const char* part) {
-        return message.body.find(part + batch.group) != std::string::npos;
-      };
+      const auto has = [&](const char* part) { return message.body.contains(part + batch.group); };
       return has("pay of ") && has("plan of ") ? 1 : 0;
     });
   }

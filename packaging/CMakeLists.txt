@@ -34,6 +34,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS adduser)
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "pkg-config, libboost${boost}-dev, libboost-json${boost}-dev, libthrift-dev, librocksdb-dev, libspdlog-dev, libfmt-dev, libabsl-dev, libssl-dev")
+  "pkg-config, libboost${boost}-dev, libboost-json${boost}-dev, libthrift-dev, librocksdb-dev, libspdlog-dev, libfmt-dev, libabsl-dev, libssl-dev, libzstd-dev")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
 include(CPack)

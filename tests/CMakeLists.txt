@@ -41,8 +41,8 @@ target_compile_definitions(unit-tests PRIVATE IDL_JSON="${CMAKE_CURRENT_BINARY_D
 
 assent_tests(simulated single-threaded
   anomalies_test.cpp chaos_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp
-  field_faults_test.cpp joining_test.cpp lease_test.cpp operator_test.cpp
-  orchestration_scopes_test.cpp orchestration_test.cpp outcome_test.cpp scenario.cpp)
+  failover_test.cpp field_faults_test.cpp joining_test.cpp lease_test.cpp operator_test.cpp
+  orchestration_scopes_test.cpp orchestration_test.cpp outcome_test.cpp scaling_test.cpp scenario.cpp)
 
 assent_tests(threaded threaded
   backup_test.cpp conversation_test.cpp coroutine_test.cpp disk_test.cpp injected_faults_test.cpp
@@ -50,7 +50,7 @@ assent_tests(threaded threaded
   store_test.cpp worker_test.cpp)
 
 assent_tests(processes threaded
-  config_test.cpp faults_test.cpp http_test.cpp instance_cli_test.cpp lease_cli_test.cpp
+  config_test.cpp faults_test.cpp group_test.cpp http_test.cpp instance_cli_test.cpp lease_cli_test.cpp
   queue_cli_test.cpp shell_test.cpp tls_test.cpp tx_cli_test.cpp wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)
 # It is called before a sanitizer has set itself up.
@@ -65,7 +65,7 @@ assent_test_program(sql
   statement_test.cpp)
 target_link_libraries(sql-tests PRIVATE Assent::local_databases)
 add_dependencies(sql-tests assent)
-foreach(suite Statements Failures Isolation Recovery Setup Shell)
+foreach(suite Statements Failures Isolation Recovery Setup Sharing Shell)
   add_test(NAME Sql.${suite} COMMAND sql-tests --gtest_filter=*Sql${suite}*)
   set_tests_properties(Sql.${suite} PROPERTIES
     COST 100 LABELS threaded FAIL_REGULAR_EXPRESSION "Running 0 tests")

@@ -7,8 +7,7 @@ assent_library(thrift
   rpc/orchestration_messages.cpp rpc/route.cpp rpc/server.cpp)
 target_compile_definitions(assent_thrift PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assent_thrift
-  PUBLIC Boost::headers PkgConfig::Thrift Threads::Threads absl::any_invocable absl::function_ref
-         absl::strings fmt::fmt
+  PUBLIC Boost::headers PkgConfig::Thrift Threads::Threads absl::function_ref absl::strings fmt::fmt
   PRIVATE Boost::json OpenSSL::SSL absl::time spdlog::spdlog)
 
 # Thrift turns a peer's byte into an enum, and checks it only afterwards.

@@ -52,7 +52,10 @@ exception Failure {
   2: string message
 }
 
-/** Where the transaction ids of this connection start. Zero from a store. */
+/**
+ * Where the transaction ids of this connection start. From a store it is all zero, and from a node that
+ * does not lead its group, all but `log`.
+ */
 struct Welcome {
   1: i64 log
   2: i32 epoch
@@ -61,15 +64,24 @@ struct Welcome {
   4: i64 sequence
 }
 
+/** What a connection is for, where there is a choice. */
+struct Purpose {
+  /** To a store that serves several coordinators: the `log` of the one whose credential this is. */
+  1: i64 log
+  /** Be let in by a node that does not lead its group, which answers only `status` and `backup`. */
+  2: bool any_node
+}
+
 service Peer {
   /**
    * Must be the first call, and be answered before the next. `credential` is the line in the token
    * file, or for a store, its pass. With `patience_ms`, the server closes the connection after that
    * much silence, so the client must `ping`. `client` is zero, or a random number that it keeps when
    * it reconnects. The server then closes its earlier connection first, so that no request that was
-   * delayed there can come after later ones.
+   * delayed there can come after later ones. A node that does not lead its group answers UNAVAILABLE.
    */
-  Welcome hello(1: i32 version, 2: string credential, 3: i64 patience_ms, 4: i64 client)
+  Welcome hello(1: i32 version, 2: string credential, 3: i64 patience_ms, 4: i64 client,
+                5: Purpose purpose)
       throws (1: Failure failure)
 
   void ping() throws (1: Failure failure)
@@ -197,15 +209,39 @@ struct Totals {
 }
 
 /** Totals and times are of this run. */
+enum NodeRole {
+  LEADER = 0
+  FOLLOWER = 1
+  /** It cannot lead. It is copying the leader's data, or waiting to, or has another log. */
+  LACKS_DATA = 2
+  ABSENT = 3
+}
+
+struct NodeSummary {
+  1: string address
+  2: NodeRole role
+  /** How much of the group's log it had yet to apply, when it last said. */
+  3: i64 lag_entries
+  4: i64 lag_bytes
+}
+
+struct GroupStatus {
+  /** The one that is answering, and then the others. */
+  1: list<NodeSummary> nodes
+  2: i64 bytes_in_etcd
+  /** Why this node could not take over now, if it could not. */
+  3: string trouble
+}
+
 struct Status {
   /** Such as "a coordinator". */
   1: string server
   2: string version
   3: i64 log
-  /** Zero from a store. */
+  /** Zero from a store, and from a node that does not lead its group. */
   4: i32 epoch
   5: i64 uptime_ms
-  /** It is not shutting down; and if it is a store, it is attached. */
+  /** It is not shutting down. A store is attached, and a node of a group leads it or could. */
   6: bool is_ready
   7: i64 connections
   8: Totals totals
@@ -221,6 +257,7 @@ struct Status {
   /** Up to 1,000. */
   16: list<Wait> waits
   17: list<Deadlock> recent_deadlocks
+  18: optional GroupStatus group
 }
 
 /** docs/security.md says what each may do. */
@@ -497,10 +534,33 @@ struct Ruling {
   2: optional Failure refusal
 }
 
+/** A count that one run of one coordinator had reached. */
+struct Reading {
+  1: i64 detector
+  2: i64 moment
+}
+
+/** A report of waits, on its way from the coordinator that it was made to, to others. */
+struct Bulletin {
+  1: string resource
+  2: Reading arrived
+  3: list<Reading> made_after
+  4: list<LockWait> waits
+}
+
 struct Rulings {
   1: list<Ruling> rulings
   /** There has just been a cycle, and more tend to follow: report again as soon as is cheap. */
   2: bool is_urgent
+  /** Empty unless the report had `bulletins`. */
+  3: list<Bulletin> bulletins
+}
+
+struct Approval {
+  /** How the names of the locks that stand for the database start. */
+  1: string lock_prefix
+  /** Which of the database's gates is this coordinator's. docs/design.md says what they are for. */
+  2: i32 gate
 }
 
 /** A deputy's branch that has been open for a while. */
@@ -908,15 +968,17 @@ service Coordinator extends Orchestrations {
   /**
    * All of an attached resource's longer lock waits, for finding deadlocks. Repeat it every 10 ms or
    * so, and once more when there are none. Look at the waits only after the last call has returned.
+   * A resource that serves several coordinators tells each of its own transactions' waits, and passes
+   * on the `bulletins` that it last had from the others.
    */
-  Rulings report_waits(1: string resource, 2: list<LockWait> waits)
+  Rulings report_waits(1: string resource, 2: list<LockWait> waits, 3: list<Bulletin> bulletins)
       throws (1: Failure failure)
 
   /**
    * Fails unless the server keeps this very database under that name, and may finish what `role`
-   * prepares in it. Returns the prefix of the named locks that stand for the database.
+   * prepares in it.
    */
-  string check_database(1: string resource, 2: string instance, 3: string role)
+  Approval check_database(1: string resource, 2: string instance, 3: string role)
       throws (1: Failure failure)
 
   /** All of a deputy's older branches, for finding deadlocks. Repeat it at least every second. */

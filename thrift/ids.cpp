@@ -23,7 +23,7 @@ std::optional<TxId> TxId::parse(std::string_view text) {
 
 std::string to_string(const TxId& id) {
   return fmt::format("{:016x}-{}-{}-{}", static_cast<std::uint64_t>(id.log),
-                     fmt::underlying(id.epoch), fmt::underlying(id.session), id.sequence);
+                     std::to_underlying(id.epoch), std::to_underlying(id.session), id.sequence);
 }
 
 std::ostream& operator<<(std::ostream& out, const TxId& id) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <assent/logging.h>
 #include <assent/rpc/operator_messages.h>
 #include <assent/wal/backups.h>
@@ -13,7 +15,13 @@ constexpr std::size_t row_overhead = 64;
 
 }  // namespace
 
-Backups::Backups(io::Loop& loop, Log& log, rpc::Server& server) : loop_{loop}, log_{log} {
+Backups::Backups(io::Loop& loop, rpc::Server& server, Log& log)
+    : Backups{loop, server, [&log](Callback<std::unique_ptr<Cursor>> done) {
+                log.force([&log, done = std::move(done)]() mutable { done(log.snapshot()); });
+              }} {}
+
+Backups::Backups(io::Loop& loop, rpc::Server& server, Source source)
+    : loop_{loop}, source_{std::move(source)} {
   server.on<rpc::Backup>(
       [this](SessionId from, const rpc::Backup& call, Callback<std::string> done) {
         if (call.offset == 0) return begin(from, std::move(done));
@@ -24,9 +32,10 @@ Backups::Backups(io::Loop& loop, Log& log, rpc::Server& server) : loop_{loop}, l
 
 void Backups::begin(SessionId from, Callback<std::string> done) {
   copies_[from] = {};
-  log_.force([this, from, done = std::move(done)]() mutable {
+  source_([this, from, done = std::move(done)](Result<std::unique_ptr<Cursor>> rows) mutable {
+    if (!rows) return done(rows.failure());
     if (!copies_.contains(from)) return;
-    copies_[from] = {.rows = log_.snapshot(),
+    copies_[from] = {.rows = std::move(*rows),
                      .taken_at = loop_.time_of_day(),
                      .unsent = std::string{backup_first_line}};
     done(next_piece(from, 0));
@@ -63,6 +72,37 @@ void Backups::add_block(Copy& copy) {
   const std::string bytes = rpc::encode(block);
   copy.unsent = ordered(bytes.size()) + bytes + rpc::sha256(bytes);
   copy.unsent_from = 0;
+}
+
+Result<std::vector<Row>> BackupParser::add(std::string_view piece) {
+  unread_ += piece;
+  std::string_view rest = unread_;
+  if (!std::exchange(has_begun_, true)) {
+    if (!rest.starts_with(backup_first_line))
+      return Failure{ErrorKind::invalid, "it is not a backup that this release can read"};
+    rest.remove_prefix(backup_first_line.size());
+  }
+
+  constexpr std::size_t length_bytes = 8;
+  constexpr std::size_t sum_bytes = 32;
+  std::vector<Row> rows;
+  while (!has_ended_ && rest.size() >= length_bytes + sum_bytes &&
+         read_ordered(rest) <= rest.size() - length_bytes - sum_bytes) {
+    const std::string_view bytes = rest.substr(length_bytes, read_ordered(rest));
+    rest.remove_prefix(length_bytes + bytes.size());
+    Result<BackupBlock> block =
+        rest.starts_with(rpc::sha256(bytes)) ? rpc::decode<BackupBlock>(bytes) : Failure{};
+    if (!block || block->number != blocks_)
+      return fail(ErrorKind::invalid, "block {} is damaged", blocks_);
+    rest.remove_prefix(sum_bytes);
+    ++blocks_;
+    has_ended_ = block->is_last;
+    taken_at_ = block->taken_at;
+    std::ranges::move(block->rows, std::back_inserter(rows));
+  }
+  if (has_ended_ && !rest.empty()) return Failure{ErrorKind::invalid, "something follows its end"};
+  unread_.erase(0, unread_.size() - rest.size());
+  return rows;
 }
 
 }  // namespace assent::wal

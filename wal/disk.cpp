@@ -30,6 +30,11 @@ void scan_through(const Changes& changes, std::string_view start, std::string_vi
   show_changes_before(stop);
 }
 
+void overwrite(Changes& changes, Changes later) {
+  changes.merge(later);
+  for (auto& [key, value] : later) changes[key] = std::move(value);
+}
+
 std::string ordered(std::uint64_t number) {
   std::string bytes(sizeof number, '\0');
   boost::endian::store_big_u64(reinterpret_cast<unsigned char*>(bytes.data()), number);

@@ -1,4 +1,5 @@
 #include <assent/errors.h>
+#include <assent/limits.h>
 #include <assent/wal/log.h>
 #include <assent/wal/stored.h>
 
@@ -11,26 +12,41 @@ namespace {
 constexpr std::chrono::milliseconds lazy_delay{10};
 
 /// Comes before any other read, since those would assume the format.
-std::unique_ptr<Disk> in_known_format(std::unique_ptr<Disk> disk) {
-  const auto stored = disk->get(Header::key);
-  const Header header = stored ? read_stored<Header>(*stored) : Header{Log::format};
-  if (header.format != Log::format) {
-    raise(
-        fail(ErrorKind::invalid,
-             "the data directory is in format {}, and this release reads format {}; upgrade Assent",
-             header.format, Log::format));
-  }
-  if (header.is_partial)
+std::unique_ptr<Disk> fit_for(const std::string& owner, std::unique_ptr<Disk> disk) {
+  Log::inspect(*disk, owner);
+  if (!disk->is_replicated() && disk->get(position_key)) {
     raise({ErrorKind::invalid,
-           "the data directory's restore did not finish; empty it, and restore again"});
+           "the data directory is a group's, and may be behind it; start with --etcd, or to leave "
+           "the group, restore a backup"});
+  }
   return disk;
 }
 
 }  // namespace
 
+std::optional<LogId> Log::inspect(const Disk& disk, const std::string& owner) {
+  const auto stored = disk.get(Header::key);
+  if (!stored) return std::nullopt;
+  const auto header = read_stored<Header>(*stored);
+  if (header.format != format) {
+    raise(
+        fail(ErrorKind::invalid,
+             "the data directory is in format {}, and this release reads format {}; upgrade Assent",
+             header.format, format));
+  }
+  if (header.is_partial)
+    raise({ErrorKind::invalid,
+           "the data directory's restore did not finish; empty it, and restore again"});
+  if (header.owner != owner) {
+    raise(fail(ErrorKind::invalid, "the data directory belongs to {}, not to {} (--data)",
+               header.owner, owner));
+  }
+  return header.identity;
+}
+
 Log::Log(io::Loop& loop, std::unique_ptr<Disk> disk, const std::string& owner)
     : loop_{loop},
-      disk_{in_known_format(std::move(disk))},
+      disk_{fit_for(owner, std::move(disk))},
       journal_{*disk_},
       next_write_{loop, [this] { start_write(); }},
       lazy_deadline_{loop, [this] {
@@ -47,10 +63,6 @@ void Log::read_or_write_header(const std::string& owner) {
     return put(std::string{Header::key}, rpc::encode(Header{format, identity_, owner}));
   }
   const auto header = read_stored<Header>(*stored);
-  if (header.owner != owner) {
-    raise(fail(ErrorKind::invalid, "the data directory belongs to {}, not to {} (--data)",
-               header.owner, owner));
-  }
   identity_ = header.identity;
   restored_at_ = header.restored_at;
 }
@@ -85,8 +97,7 @@ void Log::erase(std::string key) {
 }
 
 void Log::apply(Changes changes) {
-  open_.changes.merge(changes);
-  for (auto& [key, value] : changes) open_.changes[key] = std::move(value);
+  overwrite(open_.changes, std::move(changes));
   write_eventually();
 }
 
@@ -111,6 +122,15 @@ void Log::when_durable(Task done) {
   write_eventually();
 }
 
+void Log::confirm(Task done) {
+  if (disk_->is_replicated()) return force(std::move(done));
+  done();
+}
+
+std::size_t Log::most_uncommitted_bytes() const {
+  return disk_->is_replicated() ? limits::replicated_uncommitted_bytes : limits::uncommitted_bytes;
+}
+
 void Log::write_eventually() {
   if (!lazy_deadline_.is_set()) lazy_deadline_.after(lazy_delay);
 }
@@ -123,7 +143,7 @@ void Log::start_write() {
 
   journal_.seal(*disk_, open_.changes);
   const Batch& batch = writing_.emplace(std::exchange(open_, {}));
-  if (batch.changes.empty()) return finish_write();
+  if (batch.changes.empty() && !disk_->is_replicated()) return finish_write();
   disk_->write(batch.changes, [this, began = loop_.now()] {
     sync_time_.add(loop_.now() - began);
     finish_write();

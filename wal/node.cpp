@@ -23,7 +23,8 @@ Status Node::basic_status(const rpc::Server& server) const {
           .uptime = std::chrono::floor<std::chrono::milliseconds>(loop_.now() - started_),
           .is_ready = !is_draining_,
           .connections = static_cast<std::int64_t>(server.connections()),
-          .sync_time = log_.sync_time()};
+          .sync_time = log_.sync_time(),
+          .group = log_.group()};
 }
 
 void Node::drain(Task done) {

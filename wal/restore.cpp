@@ -7,13 +7,11 @@
 #include <assent/io/real_loop.h>
 #include <assent/limits.h>
 #include <assent/restore.h>
-#include <assent/rpc/credential.h>
 #include <assent/text.h>
-#include <assent/wal/log.h>
+#include <assent/wal/backups.h>
 #include <assent/wal/rocks_disk.h>
 #include <assent/wal/stored.h>
 
-#include "backup_format.h"
 #include "header.h"
 
 namespace assent::wal {
@@ -25,53 +23,39 @@ constexpr std::size_t restored_batch_bytes = 4 * limits::mib;
 
 class BackupReader {
  public:
-  explicit BackupReader(const fs::path& file) : name_{text::quoted(file.string())} {
-    std::error_code error;
-    left_ = fs::file_size(file, error);
-    in_.open(file, std::ios::binary);
-    if (error || !in_) refuse(error ? error.message() : std::strerror(errno));
-    if (left_ < backup_first_line.size() || take(backup_first_line.size()) != backup_first_line)
-      refuse("it is not a backup that this release can read");
+  explicit BackupReader(const fs::path& file)
+      : name_{text::quoted(file.string())}, in_{file, std::ios::binary} {
+    if (!in_) refuse(std::strerror(errno));
   }
 
-  /// Shows `visit` every row but the header, and returns that.
+  /// Shows `visit` every row of the log but its header, and returns that.
   Header read(absl::FunctionRef<void(Row)> visit) {
     Header header;
-    for (BackupBlock block{-1}; !block.is_last;) {
-      block = take_block(block.number + 1);
-      taken_at_ = block.taken_at;
-      for (Row& row : block.rows) {
+    while (!in_.eof()) {
+      for (Row& row : next_rows()) {
         if (row.key == Header::key) {
           header = read_stored<Header>(row.value);
-        } else {
+        } else if (row.key != position_key) {
           visit(std::move(row));
         }
       }
     }
-    if (left_ > 0) refuse("something follows its end");
+    if (!parser_.has_ended()) refuse("it is cut short, or damaged");
     if (header.format != Log::format)
       refuse(fmt::format("its data is in format {}; upgrade Assent", header.format));
     return header;
   }
 
-  std::chrono::microseconds taken_at() const { return taken_at_; }
+  std::chrono::microseconds taken_at() const { return parser_.taken_at(); }
 
  private:
-  BackupBlock take_block(std::int64_t number) {
-    const std::string bytes = take(read_ordered(take(sizeof(std::uint64_t))));
-    const std::string sum = rpc::sha256(bytes);
-    Result<BackupBlock> block =
-        take(sum.size()) == sum ? rpc::decode<BackupBlock>(bytes) : Failure{};
-    if (!block || block->number != number) refuse(fmt::format("block {} is damaged", number));
-    return std::move(*block);
-  }
-
-  std::string take(std::uint64_t size) {
-    if (size > left_) refuse("it is cut short, or damaged");
-    left_ -= size;
-    std::string bytes(size, '\0');
-    if (!in_.read(bytes.data(), std::ssize(bytes))) refuse(std::strerror(errno));
-    return bytes;
+  std::vector<Row> next_rows() {
+    std::string piece(limits::mib, '\0');
+    if (in_.read(piece.data(), std::ssize(piece)).bad()) refuse(std::strerror(errno));
+    piece.resize(static_cast<std::size_t>(in_.gcount()));
+    Result<std::vector<Row>> rows = parser_.add(piece);
+    if (!rows) refuse(rows.failure().message);
+    return std::move(*rows);
   }
 
   [[noreturn]] void refuse(std::string_view why) const {
@@ -80,8 +64,7 @@ class BackupReader {
 
   std::string name_;
   std::ifstream in_;
-  std::uint64_t left_ = 0;
-  std::chrono::microseconds taken_at_{};
+  BackupParser parser_;
 };
 
 void fill(io::Loop& loop, Disk& disk, const fs::path& file) {

@@ -135,7 +135,8 @@ int run(int argc, char** argv) {
   run.add_option("--seconds", real.seconds, "How long the faults go on")
       ->check(CLI::Range(0.5, 3600.0));
   run.add_option("--workload", real.workload)
-      ->check(CLI::IsMember({"bank", "append", "sql", "lease", "conversation", "orchestration"}));
+      ->check(CLI::IsMember(
+          {"bank", "append", "sql", "lease", "conversation", "orchestration", "failover"}));
   run.add_option("--seed", real.seed, "Picks the faults");
   run.add_option("--plant", real.plant, "Sabotage the run, which must then fail")
       ->check(CLI::IsMember({"none", "lying-disk", "false-abort"}));

@@ -119,14 +119,16 @@ Client tapped_client(std::string_view addresses, const ClientOptions& options,
                      const std::shared_ptr<Mischief>& mischief) {
   const std::shared_ptr<io::Loop> loop = io::start_loop("assent-faults");
   rpc::Route route = client::route_to_coordinator(*loop, addresses, options);
-  route.dial = [dial = route.dial, mischief](Callback<std::unique_ptr<io::Stream>> done) {
-    if (std::chrono::steady_clock::now() < mischief->unreachable_until)
-      return done(Failure{ErrorKind::unavailable, "the test cut it off"});
-    dial([mischief, done = std::move(done)](Result<std::unique_ptr<io::Stream>> stream) mutable {
-      if (stream) *stream = std::make_unique<Wiretap>(std::move(*stream), *mischief);
-      done(std::move(stream));
-    });
-  };
+  for (rpc::Dial& way : route.ways) {
+    way = [dial = way, mischief](Callback<std::unique_ptr<io::Stream>> done) {
+      if (std::chrono::steady_clock::now() < mischief->unreachable_until)
+        return done(Failure{ErrorKind::unavailable, "the test cut it off"});
+      dial([mischief, done = std::move(done)](Result<std::unique_ptr<io::Stream>> stream) mutable {
+        if (stream) *stream = std::make_unique<Wiretap>(std::move(*stream), *mischief);
+        done(std::move(stream));
+      });
+    };
+  }
   return {loop, std::move(route)};
 }
 

@@ -41,7 +41,7 @@ void check_recovery(Resource& resource, const Step& step) {
   }
   for (int tx = 0; tx < transaction_count; ++tx) {
     const Stage stage = step.stages.at(static_cast<std::size_t>(tx));
-    const bool is_listed = std::ranges::count(listed, id_of(tx)) > 0;
+    const bool is_listed = std::ranges::contains(listed, id_of(tx));
     if (stage == Stage::prepared && !is_listed) {
       throw BrokenPromise{
           fmt::format("a yes must survive a crash, but recover does not list transaction {}", tx)};

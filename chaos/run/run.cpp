@@ -31,25 +31,24 @@ class Campaign {
   explicit Campaign(const RunOptions& options) : options_{options} {}
 
   std::vector<check::Violation> run() {
-    const auto make_scene = options_.workload == "sql" ? make_sql_scene : make_store_scene;
-    const std::unique_ptr<Scene> scene = make_scene(options_, [this](Duration latency) {
-      const std::lock_guard lock{mutex_};
-      timeline_.commits.push_back(
-          {elapsed(), std::chrono::duration<double, std::milli>{latency}.count()});
-    });
+    Scene scene{options_, [this](Duration latency) {
+                  const std::lock_guard lock{mutex_};
+                  timeline_.commits.push_back(
+                      {elapsed(), std::chrono::duration<double, std::milli>{latency}.count()});
+                }};
     std::optional<check::Violation> breakdown;
     try {
-      inflict_faults(*scene);
-      scene->check_alive();
+      inflict_faults(scene);
+      scene.check_alive();
     } catch (const std::runtime_error& error) {
       breakdown = {check::Promise::liveness, error.what()};
     }
-    scene->stop_work();
+    scene.stop_work();
     timeline_.length = elapsed();
     if (!breakdown && timeline_.commits.empty())
       breakdown = {check::Promise::liveness, "nothing committed"};
-    if (options_.plant == "false-abort") misreport_a_commit(scene->history());
-    return breakdown ? std::vector{*breakdown} : scene->judge();
+    if (options_.plant == "false-abort") misreport_a_commit(scene.history());
+    return breakdown ? std::vector{*breakdown} : scene.judge();
   }
 
   const Timeline& timeline() const { return timeline_; }
@@ -103,8 +102,9 @@ std::vector<std::string> summarize(const RunOptions& options, const Timeline& ti
 }  // namespace
 
 bool run(const RunOptions& options) {
-  if (options.plant == "lying-disk" && options.workload == "sql")
-    throw std::runtime_error{"the sql workload has no disk that can lie (--plant)"};
+  if (options.plant == "lying-disk" &&
+      (options.workload == "sql" || options.workload == "failover"))
+    throw std::runtime_error{"that workload has no disk that can lie (--plant)"};
   if (options.plant == "false-abort" &&
       (options.workload == "lease" || options.workload == "conversation" ||
        options.workload == "orchestration"))

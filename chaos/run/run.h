@@ -8,7 +8,7 @@ namespace assent::chaos {
 
 struct RunOptions {
   double seconds = 30;
-  /// "bank", "append", "sql", "lease" or "conversation".
+  /// One workload; or "failover", which is all of them on a group.
   std::string workload = "bank";
   /// Picks the faults. Real processes keep their own time, so it does not make a run repeatable.
   std::uint64_t seed = 1;

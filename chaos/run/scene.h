@@ -1,43 +1,43 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
-#include <string_view>
+#include <optional>
+#include <random>
+#include <thread>
 #include <vector>
 
-#include <assent/check/history.h>
-
 #include "run.h"
+#include "workload.h"
 
 namespace assent::chaos {
-
-struct Fault {
-  std::string_view kind;
-  std::string member;
-};
 
 /// Real processes with work going on among them, from when it is made.
 class Scene {
  public:
-  /// Hears of each commit, on any thread, with how long it took.
-  using OnCommit = std::function<void(Duration)>;
-
-  virtual ~Scene() = default;
+  Scene(const RunOptions& options, OnCommit on_commit);
 
   /// Inflicts one fault, and returns when it has been mended. These two throw if a process will not
   /// start, or has died of anything else.
-  virtual Fault inflict() = 0;
-  virtual void check_alive() = 0;
+  Fault inflict();
+  void check_alive();
 
-  virtual void stop_work() = 0;
+  void stop_work();
 
-  /// Once the work has stopped.
-  virtual check::History& history() = 0;
-  virtual std::vector<check::Violation> judge() = 0;
+  /// These two are for once the work has stopped. The history is the last workload's.
+  check::History& history() { return workloads_.back()->history(); }
+  std::vector<check::Violation> judge();
+
+ private:
+  std::unique_ptr<Workload> make_workload(const std::string& name);
+  void work(Workload& workload, std::uint64_t seed, const std::stop_token& stop);
+
+  OnCommit on_commit_;
+  std::mt19937_64 random_;
+  Banks banks_;
+  std::unique_ptr<Testbed> testbed_;
+  std::optional<Client> client_;
+  std::vector<std::unique_ptr<Workload>> workloads_;
+  std::vector<std::jthread> threads_;
 };
-
-std::unique_ptr<Scene> make_store_scene(const RunOptions& options, Scene::OnCommit on_commit);
-std::unique_ptr<Scene> make_sql_scene(const RunOptions& options, Scene::OnCommit on_commit);
 
 }  // namespace assent::chaos

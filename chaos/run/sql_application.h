@@ -15,9 +15,9 @@ struct Place {
   local::DatabaseServer::Kind kind;
 };
 
-inline constexpr std::array<Place, 3> places{{{"east", local::DatabaseServer::Kind::postgres},
-                                              {"west", local::DatabaseServer::Kind::postgres},
-                                              {"north", local::DatabaseServer::Kind::mariadb}}};
+inline constexpr std::array<Place, 3> places{{{"checking", local::DatabaseServer::Kind::postgres},
+                                              {"savings", local::DatabaseServer::Kind::postgres},
+                                              {"cards", local::DatabaseServer::Kind::mariadb}}};
 inline constexpr unsigned sql_accounts = 200;
 
 struct ApplicationOptions {

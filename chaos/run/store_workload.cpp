@@ -18,10 +18,6 @@ constexpr int scopes_per_key = 6;
 constexpr unsigned keys_in_use = 8;
 constexpr int scan_width = 3;
 
-std::string list_key(int key) {
-  return fmt::format("list/{:09}", key);
-}
-
 /// Random atomic scopes on the stores.
 class StoreWorkload final : public Workload {
  public:
@@ -45,6 +41,10 @@ class StoreWorkload final : public Workload {
     /// The same for each run of a scope.
     std::minstd_rand random;
   };
+
+  /// The two kinds may share the stores.
+  std::string prefix() const { return kind_ == Kind::bank ? "receipt" : "list"; }
+  std::string list_key(int key) const { return fmt::format("{}/{:09}", prefix(), key); }
 
   void transfer_or_audit(Run& run);
   void read_and_append(Run& run);
@@ -169,7 +169,7 @@ void StoreWorkload::check_nothing_is_locked() {
 void StoreWorkload::read_final_state() {
   const auto read_all = [this](Transaction& tx) {
     for (const Store& store : stores_) {
-      for (const Row& row : store.scan(tx, "list/", "list0"))
+      for (const Row& row : store.scan(tx, prefix() + '/', prefix() + '0'))
         history_.final_lists[store.name() + '/' + row.key] = check::parse_list(row.value);
     }
     return total(tx);

@@ -1,48 +1,45 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <random>
-#include <set>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <assent/local/cluster.h>
-#include <assent/local/proxy.h>
-
-#include "scene.h"
 
 namespace assent::chaos {
 
-/// A real coordinator and two real stores, each behind a proxy, and the faults that they can
-/// suffer.
+struct Fault {
+  std::string_view kind;
+  std::string member;
+};
+
+/// A real coordinator and real stores, behind proxies, and the faults that they can suffer.
 class Testbed {
  public:
   enum class Disks : std::uint8_t { honest, lying };
 
-  Testbed(std::uint64_t seed, Disks disks);
+  struct Plan {
+    std::uint64_t seed = 0;
+    std::vector<std::string> stores;
+    std::vector<std::string> coordinator_flags;
+  };
 
-  Client client() const;
-  /// The same for another process.
-  std::vector<std::string> client_flags() const;
+  virtual ~Testbed() = default;
 
-  /// As for a `Scene`.
-  Fault inflict();
-  void check_alive();
+  virtual local::Cluster& cluster() = 0;
+  /// Of the coordinator's proxies.
+  virtual std::string address() const = 0;
 
- private:
-  void start(const std::string& member);
-  std::string_view kill(const std::string& member, Duration span);
-  void check_ending(const std::string& member, std::optional<int> expected);
-  void fill_disk(const std::string& member);
-
-  std::mt19937_64 random_;
-  Disks disks_;
-  local::Cluster cluster_;
-  std::map<std::string, local::Proxy> proxies_;
-  /// Those that now run on the file system that forgets.
-  std::set<std::string> on_volatile_disks_;
+  /// Inflicts one fault, and returns when it has been mended. Throws if a process will not start,
+  /// or has died of anything else.
+  virtual Fault inflict() = 0;
 };
+
+std::unique_ptr<Testbed> make_lone_testbed(const Testbed::Plan& plan, Testbed::Disks disks);
+
+/// Three nodes, on three members of etcd.
+std::unique_ptr<Testbed> make_group_testbed(const Testbed::Plan& plan);
 
 }  // namespace assent::chaos

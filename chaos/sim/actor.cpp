@@ -168,7 +168,7 @@ void Actor::on_verdict(rpc::Verdict verdict) {
 void Actor::on_abort(const Failure& cause) {
   ++stage_.tally["aborts"];
   for (const auto& [words, path] : tell_tales) {
-    if (cause.message.find(words) != std::string::npos) ++stage_.tally[path];
+    if (cause.message.contains(words)) ++stage_.tally[path];
   }
   try {
     after(policy_->after(exception_for(cause), terms_.began, machine_.now()),

@@ -38,7 +38,7 @@ class Script : public std::enable_shared_from_this<Script> {
   }
 
   std::shared_ptr<client::Attempt> attempt_;
-  std::vector<absl::AnyInvocable<void(client::Attempt&, Task)>> steps_;
+  std::vector<std::move_only_function<void(client::Attempt&, Task)>> steps_;
   std::size_t next_ = 0;
   Task done_;
 };

@@ -11,7 +11,8 @@ Nemesis::Nemesis(Stage& stage, std::function<void(const std::string&)> on_crash)
       parties_{stage.applications},
       interval_{stage.any_of<Duration>({15ms, 50ms, 300ms})} {
   parties_.insert(parties_.end(), stage.remote_stores.begin(), stage.remote_stores.end());
-  parties_.insert(parties_.end(), 2, Simulation::coordinator);
+  parties_.append_range(sim_.nodes());
+  parties_.push_back(sim_.nodes().front());
 
   // Runs that differ in kind find more than runs that each have a little of everything.
   for (const Fault fault : {&Nemesis::crash, &Nemesis::crash_during_recovery, &Nemesis::fail_a_sync,
@@ -19,6 +20,10 @@ Nemesis::Nemesis(Stage& stage, std::function<void(const std::string&)> on_crash)
                             &Nemesis::delay_messages, &Nemesis::slow_the_disk, &Nemesis::pause,
                             &Nemesis::move_the_clocks}) {
     if (stage.one_in(2)) faults_.push_back(fault);
+  }
+  for (const Fault fault : {&Nemesis::lose_a_disk, &Nemesis::depose, &Nemesis::cut_from_etcd,
+                            &Nemesis::lose_the_quorum}) {
+    if (is_a_group() && !stage.one_in(3)) faults_.push_back(fault);
   }
   // A sabotage needs work to get done.
   if (stage.plant != Plant::none) faults_.clear();
@@ -120,6 +125,7 @@ void Nemesis::isolate(const std::string& party) {
     sim_.network().block(party, other);
     sim_.network().block(other, party);
   }
+  sim_.network().block(party, EtcdCluster::name);
   later(any_span(), [this] { sim_.network().unblock_all(); });
 }
 
@@ -142,9 +148,44 @@ void Nemesis::pause(const std::string& party) {
 
 void Nemesis::move_the_clocks(const std::string& party) {
   note("fault: the clocks jump", party);
-  const Duration jump = any_span();
+  // A group counts on its nodes' steady clocks to run at about one speed.
+  const Duration jump =
+      is_a_group() && std::ranges::contains(sim_.nodes(), party) ? Duration{} : any_span();
   if (party == Simulation::coordinator) stage_.server_lead += jump;
   sim_.machine(party).move_clocks(jump, stage_.one_in(2) ? 1h : -1h);
+}
+
+// Faults of a group
+
+/// A group is sure of two copies, and so can spare one.
+void Nemesis::lose_a_disk(const std::string& /*party*/) {
+  const std::string node = stage_.any_of(sim_.nodes());
+  if (!sim_.is_up(node) || std::exchange(has_lost_a_disk_, true)) return;
+  note("fault: a node loses its disk", node);
+  kill(node, any_span());
+  sim_.storage(node).rows.clear();
+}
+
+/// For long enough that another is elected.
+void Nemesis::depose(const std::string& /*party*/) {
+  for (const std::string& leader : sim_.leaders()) {
+    note("fault: the leader is lost", leader);
+    stage_.one_in(2) ? kill(leader, 6s) : sim_.machine(leader).pause_for(sim_.world().about(4s));
+  }
+  run_for(sim_.world().about(2s));
+}
+
+void Nemesis::cut_from_etcd(const std::string& /*party*/) {
+  std::pair<std::string, std::string> link{stage_.any_of(sim_.nodes()), EtcdCluster::name};
+  if (stage_.one_in(2)) std::swap(link.first, link.second);
+  note("fault: a link with etcd is cut", link.first + " to " + link.second);
+  sim_.network().block(link.first, link.second);
+  later(any_span(), [this, link] { sim_.network().unblock(link.first, link.second); });
+}
+
+void Nemesis::lose_the_quorum(const std::string& /*party*/) {
+  note("fault: etcd has no quorum", EtcdCluster::name);
+  sim_.etcd().machine().pause_for(sim_.world().about(any_span()));
 }
 
 void Nemesis::kill(const std::string& party, Duration downtime) {

@@ -39,6 +39,12 @@ class Nemesis {
   void pause(const std::string& party);
   void move_the_clocks(const std::string& party);
 
+  void lose_a_disk(const std::string& party);
+  void depose(const std::string& party);
+  void cut_from_etcd(const std::string& party);
+  void lose_the_quorum(const std::string& party);
+
+  bool is_a_group() const { return sim_.nodes().size() > 1; }
   void kill(const std::string& party, Duration downtime);
   void note(std::string_view fault, const std::string& party);
 
@@ -48,6 +54,7 @@ class Nemesis {
   std::vector<std::string> parties_;
   std::vector<Fault> faults_;
   Duration interval_;
+  bool has_lost_a_disk_ = false;
   std::multimap<Instant, std::function<void()>> agenda_;
 };
 

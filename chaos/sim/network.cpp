@@ -111,13 +111,19 @@ void Network::reset(const std::string& machine) {
   }
 }
 
-void Network::send(End& from, absl::AnyInvocable<void(End&)> arrive) {
+std::optional<Duration> Network::time_between(const std::string& from, const std::string& to) {
+  if (blocked_.contains({from, to})) return std::nullopt;
+  return world_.about(latencies_[from].value_or(latency));
+}
+
+void Network::send(End& from, std::move_only_function<void(End&)> arrive) {
   const std::shared_ptr<End> to = from.other.lock();
   if (!to) return;
-  from.is_mute = from.is_mute || blocked_.contains({from.machine.name(), to->machine.name()});
+  const std::optional<Duration> delay =
+      from.is_mute ? std::nullopt : time_between(from.machine.name(), to->machine.name());
+  from.is_mute = !delay;
   if (from.is_mute) return;
-  const Duration delay = world_.about(latencies_[from.machine.name()].value_or(latency));
-  to->last_arrival = std::max(to->last_arrival, world_.now() + delay);
+  to->last_arrival = std::max(to->last_arrival, world_.now() + *delay);
   to->machine.schedule(to->last_arrival, [weak = from.other, arrive = std::move(arrive)]() mutable {
     if (const auto end = weak.lock()) arrive(*end);
   });

@@ -30,6 +30,12 @@ std::vector<std::string> stores_for(std::uint64_t seed) {
   return stores;
 }
 
+/// One trial in five is of a group.
+std::vector<std::string> group_for(std::uint64_t seed, Plant plant) {
+  if (seed % 5 != 0 || plant != Plant::none) return {};
+  return {"node-1", "node-2", "node-3"};
+}
+
 check::List list_in(const Row& row) {
   if (!row.key.starts_with(Stage::counter_prefix)) return check::parse_list(row.value);
   check::List repeats(std::stoul(row.value), std::stoul(row.key.substr(1)));
@@ -43,7 +49,9 @@ class Trial {
       : workload_{workload},
         stage_{sim_, plant, trace, stores_for(seed)},
         sim_{stores_for(seed),
-             {.seed = seed, .coordinator = {.vote_timeout = seed % 2 == 0 ? 10s : 500ms}}} {
+             {.seed = seed,
+              .coordinator = {.vote_timeout = seed % 2 == 0 ? 10s : 500ms},
+              .group = group_for(seed, plant)}} {
     choose_settings();
     if (workload_ == Workload::conversation) {
       sim_.add_application("founder");
@@ -177,7 +185,7 @@ class Trial {
         leftovers.push_back(name + "'s register has unfinished work");
     }
     std::vector<std::string> servers = stage_.remote_stores;
-    servers.emplace_back(Simulation::coordinator);
+    servers.append_range(sim_.nodes());
     for (const std::string& server : servers) {
       if (sim_.storage(server).bytes_under("j") > 0)
         leftovers.push_back(server + " has records in its journal");

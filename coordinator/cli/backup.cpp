@@ -11,6 +11,7 @@ namespace {
 
 struct BackupFlags {
   ParticipantFlag participant;
+  std::string node;
   std::filesystem::path file;
   std::filesystem::path data;
 };
@@ -27,7 +28,9 @@ void add_backup(Program& program) {
   CLI::App& backup =
       program.tool(program.root(), "backup", "Copy a running server's data to a new file",
                    [&](const ToolOptions& options) {
-                     Admin{flags.participant.connect(options)}.backup(flags.file);
+                     Admin{flags.node.empty() ? flags.participant.connect(options)
+                                              : Client::of_node(flags.node, options.client)}
+                         .backup(flags.file);
                      const BackupSummary taken = verify_backup(flags.file);
                      if (options.json) return print(Answer{}, true);
                      fmt::print("backed up {}\n", describe(taken));
@@ -35,6 +38,9 @@ void add_backup(Program& program) {
                    });
   add_path(backup, "file", flags.file, "")->required();
   flags.participant.add_to(backup, "Back up a store, at HOST:PORT");
+  add_address(backup, "--node", flags.node,
+              "Back up one node's copy, even if its group has no leader")
+      ->excludes("--participant");
 
   CLI::App& restore =
       program.command(program.root(), "restore", "Make a new data directory from a backup", [&] {

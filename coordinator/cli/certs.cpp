@@ -136,7 +136,7 @@ int make_certs(const CertsFlags& flags) {
   save(issue(flags.name, flags.days, &authority,
              {{NID_basic_constraints, "critical,CA:FALSE"},
               {NID_key_usage, "critical,digitalSignature"},
-              {NID_ext_key_usage, "serverAuth"},
+              {NID_ext_key_usage, "serverAuth,clientAuth"},
               {NID_subject_alt_name, names}}),
        flags.dir / flags.name);
   fmt::print(

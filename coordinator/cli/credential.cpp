@@ -12,13 +12,19 @@ struct CredentialFlags {
   std::optional<CredentialRole> role;
   std::vector<std::string> resources;
   std::filesystem::path out;
+  std::filesystem::path from;
 };
 
 int create_credential(const ToolOptions& options, const CredentialFlags& flags) {
   if (!flags.role) refuse("--role is required");
   value_or_raise(rpc::check_name(flags.name));
+  const Credential credential{flags.name, *flags.role, flags.resources};
+  if (!flags.from.empty()) {
+    Admin{options.connect()}.adopt_credential(credential, flags.from);
+    return print(Answer{}, options.json);
+  }
   const std::filesystem::path file = flags.out.empty() ? flags.name + ".token" : flags.out.string();
-  Admin{options.connect()}.create_credential({flags.name, *flags.role, flags.resources}, file);
+  Admin{options.connect()}.create_credential(credential, file);
   if (options.json) return print(Answer{}, true);
   fmt::print("wrote the token to {}\n", text::quoted(file.string()));
   return EXIT_SUCCESS;
@@ -44,6 +50,8 @@ void add_credential(Program& program) {
       ->default_str("")
       ->allow_extra_args(false);
   add_path(create, "--out", flags.out, "Where to write the token [NAME.token]");
+  add_path(create, "--from", flags.from, "Use the token that another coordinator made")
+      ->excludes("--out");
 
   program
       .tool(group, "revoke", "End one, and close its connections",

@@ -35,7 +35,7 @@ void DatabaseFlag::add(std::string_view value, std::vector<sql::Source>& databas
   if (equals == std::string_view::npos || !rpc::check_name(given))
     raise(fail(ErrorKind::invalid,
                "{} takes NAME=URL, where NAME is of letters, digits, '_', '-' and '.'", name));
-  if (std::ranges::count(databases, given, &sql::Source::name) > 0)
+  if (std::ranges::contains(databases, given, &sql::Source::name))
     raise(fail(ErrorKind::invalid, "two databases are named \"{}\"", given));
   databases.push_back(source(given, text::trimmed(value.substr(equals + 1))));
 }

@@ -49,19 +49,28 @@ std::string as_text(const TxDetail& detail) {
 }
 
 std::string as_text(const Status& status) {
-  const auto rounded = [](Duration time) {
-    return text::duration(std::chrono::floor<std::chrono::seconds>(time));
-  };
-  const std::string summary = table_of(
-      {{"server", fmt::format("{}, version {}, {}", status.server, status.version,
-                              status.is_ready ? "ready" : "NOT READY")},
-       {"log", fmt::format("{:016x}{}", static_cast<std::uint64_t>(status.log),
-                           status.is_coordinator()
-                               ? fmt::format(", epoch {}", fmt::underlying(status.epoch))
-                               : "")},
-       {"up for", rounded(status.uptime)},
-       {"connections", std::to_string(status.connections)},
-       {"committed", std::to_string(status.totals.committed)},
+  std::vector<Cells> rows{
+      {"server", fmt::format("{}, version {}, {}", status.server, status.version,
+                             status.is_ready ? "ready" : "NOT READY")},
+      {"log", fmt::format("{:016x}{}", static_cast<std::uint64_t>(status.log),
+                          status.is_coordinator()
+                              ? fmt::format(", epoch {}", std::to_underlying(status.epoch))
+                              : "")},
+      {"up for", text::duration(std::chrono::floor<std::chrono::seconds>(status.uptime))},
+      {"connections", std::to_string(status.connections)}};
+  std::string lists;
+  if (const std::optional<GroupStatus>& group = status.group) {
+    rows.push_back({"node", fmt::format("{}, {}", group->nodes.at(0).address,
+                                        name_of(group->nodes.at(0).role))});
+    if (!group->trouble.empty()) rows.push_back({"trouble", group->trouble});
+    rows.push_back({"log in etcd", fmt::format("{} bytes", group->bytes_in_etcd)});
+    lists += "\n\n" + as_text(group->nodes);
+  }
+  if (status.is_standby()) return table_of(rows) + lists;
+
+  rows.insert(
+      rows.end(),
+      {{"committed", std::to_string(status.totals.committed)},
        {"aborted", fmt::format("{}, of which {} in deadlocks", status.totals.aborted,
                                status.totals.deadlocks)},
        {"unfinished",
@@ -71,7 +80,7 @@ std::string as_text(const Status& status) {
        {"in doubt", std::to_string(status.in_doubt)},
        {status.is_coordinator() ? "heuristic" : "forced", std::to_string(status.heuristic)},
        {"lock waits", std::to_string(status.waits.size())}});
-  return summary + "\n\n" + as_text(status.participants);
+  return table_of(rows) + lists + "\n\n" + as_text(status.participants);
 }
 
 }  // namespace assent::cli

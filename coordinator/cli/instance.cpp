@@ -25,7 +25,7 @@ std::vector<ListedInstance> matching(const Orchestrations& flows, const Instance
        flags.orchestration.empty() ? flows.names() : std::vector{flags.orchestration}) {
     flows.list(name, status, [&](const Instance& instance) {
       if (instance.id.starts_with(flags.prefix) &&
-          (flags.at.empty() || std::ranges::count(instance.position, flags.at) > 0))
+          (flags.at.empty() || std::ranges::contains(instance.position, flags.at)))
         found.push_back({name, instance});
     });
   }

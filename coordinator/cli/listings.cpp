@@ -44,6 +44,14 @@ std::string as_text(const std::vector<ParticipantSummary>& participants) {
                  });
 }
 
+std::string as_text(const std::vector<NodeSummary>& nodes) {
+  return list_of(nodes, "no nodes", {"NODE", "ROLE", "ENTRIES BEHIND", "BYTES BEHIND"},
+                 [](const NodeSummary& node) {
+                   return Cells{node.address, name_of(node.role), std::to_string(node.lag_entries),
+                                std::to_string(node.lag_bytes)};
+                 });
+}
+
 std::string as_text(const std::vector<Credential>& credentials) {
   return list_of(credentials, "no credentials", {"NAME", "ROLE", "RESOURCES"},
                  [](const Credential& each) {

@@ -18,7 +18,7 @@ Options::Options(std::string_view command, std::span<const std::string> argument
     }
     const std::size_t equals = argument->find('=');
     const std::string name = absl::AsciiStrToLower(argument->substr(0, equals));
-    if (std::ranges::count(names, name) == 0)
+    if (!std::ranges::contains(names, name))
       refuse("{} takes {}; not {}", command, fmt::join(names, ", "),
              assent::text::quoted(*argument));
     if (equals == std::string::npos && argument + 1 == arguments.end())

@@ -46,7 +46,7 @@ std::string batch_as_text(const Batch& batch) {
   std::string text = "group " + quote_word(batch.group);
   for (const Message& message : batch.messages) {
     text +=
-        fmt::format("\ndialog {}: {}", fmt::underlying(message.dialog),
+        fmt::format("\ndialog {}: {}", std::to_underlying(message.dialog),
                     message.kind == MessageKind::data ? fmt::format("message {}", message.sequence)
                                                       : name_of(message.kind));
     if (message.kind == MessageKind::error) text += fmt::format(" {}", message.error_code);
@@ -62,7 +62,7 @@ void add_batch(const Batch& batch, json::object& object) {
   object["state"] = batch.state ? from_bytes(*batch.state) : json::value{};
   json::array& list = object["messages"].emplace_array();
   for (const Message& message : batch.messages) {
-    list.push_back(json::object{{"dialog", fmt::to_string(fmt::underlying(message.dialog))},
+    list.push_back(json::object{{"dialog", fmt::to_string(std::to_underlying(message.dialog))},
                                 {"group", from_bytes(message.group)},
                                 {"sender", message.sender},
                                 {"kind", name_of(message.kind)},
@@ -88,7 +88,7 @@ std::string as_text(const Answer& answer) {
   if (const auto* lease = std::get_if<Lease>(&answer))
     return fmt::format("ok (token {})", lease->token);
   if (const auto* dialog = std::get_if<Dialog>(&answer))
-    return fmt::format("dialog {} in group {}", fmt::underlying(dialog->id),
+    return fmt::format("dialog {} in group {}", std::to_underlying(dialog->id),
                        quote_word(dialog->group));
   if (const auto* batch = std::get_if<Batch>(&answer)) return batch_as_text(*batch);
   if (const auto* table = std::get_if<sql::Rows>(&answer)) return table_as_text(*table);
@@ -115,7 +115,7 @@ std::string as_json(const Result<Answer>& answer) {
     object["token"] = lease->token;
     object["owner"] = from_bytes(lease->owner);
   } else if (const auto* dialog = std::get_if<Dialog>(&*answer)) {
-    object["dialog"] = fmt::to_string(fmt::underlying(dialog->id));
+    object["dialog"] = fmt::to_string(std::to_underlying(dialog->id));
     object["group"] = from_bytes(dialog->group);
   } else if (const auto* batch = std::get_if<Batch>(&*answer)) {
     add_batch(*batch, object);

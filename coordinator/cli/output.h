@@ -33,6 +33,7 @@ std::string as_text(const Instance& instance);
 // listings.cpp
 std::string as_text(const std::vector<TxSummary>& transactions);
 std::string as_text(const std::vector<ParticipantSummary>& participants);
+std::string as_text(const std::vector<NodeSummary>& nodes);
 std::string as_text(const std::vector<Credential>& credentials);
 std::string as_text(const std::vector<LeaseClaim>& claims);
 std::string as_text(const std::vector<QueueSummary>& queues);

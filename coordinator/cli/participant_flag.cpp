@@ -9,7 +9,7 @@
 namespace assent::cli {
 
 std::optional<sql::Source> ParticipantFlag::database() const {
-  if (value_.find("://") == std::string::npos) return std::nullopt;
+  if (!value_.contains("://")) return std::nullopt;
   const auto [name, url] = name_and_place();
   return url.starts_with("postgres") ? Postgres::source(name, url) : MariaDb::source(name, url);
 }

@@ -15,6 +15,8 @@ class ParticipantFlag {
     app.add_option("--participant", value_, help)->type_name("NAME=PLACE");
   }
 
+  bool is_given() const { return !value_.empty(); }
+
   /// Nothing unless PLACE is a URL.
   std::optional<sql::Source> database() const;
 

@@ -44,6 +44,13 @@ void allow_many_connections() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+Client console_client_of(const Server& server) {
+  return server.client_of_node();
+}
+Client console_client_of(const StoreServer& server) {
+  return server.client();
+}
+
 /// `start` returns the server.
 template <class Flags, class Start>
 int run_until_signalled(const Flags& flags, const std::string& what,
@@ -56,8 +63,9 @@ int run_until_signalled(const Flags& flags, const std::string& what,
     const auto server = start();
     std::optional<console::Console> console;
     if (!flags.http.empty())
-      logging::info("the console is at {}",
-                    console.emplace(server.client(), flags.http, flags.options.tls).url());
+      logging::info(
+          "the console is at {}",
+          console.emplace(console_client_of(server), flags.http, flags.options.tls).url());
     logging::info("{} is listening on {}, with its data in {}", what, server.address(),
                   text::quoted(data.string()));
     signals.wait();
@@ -90,6 +98,24 @@ void add_server_flags(CLI::App& app, Flags& flags) {
       ->default_str("text");
 }
 
+void add_group_flags(CLI::App& app, ServerOptions& options) {
+  EtcdOptions& etcd = options.etcd;
+  app.add_option("--etcd", etcd.urls, "Be one node of a group, whose log is in this etcd")
+      ->type_name("URLS")
+      ->join(',');
+  app.add_option("--etcd-group", etcd.group, "Which group, where several share an etcd")
+      ->type_name("NAME");
+  add_path(app, "--etcd-ca", etcd.tls.ca, "The authority that signed etcd's certificates");
+  add_path(app, "--etcd-cert", etcd.tls.certificate, "A certificate to show etcd");
+  add_path(app, "--etcd-key", etcd.tls.key, "That certificate's key");
+  app.add_option("--etcd-user", etcd.user, "Who to be in etcd")->type_name("NAME");
+  add_path(app, "--etcd-password-file", etcd.password_file, "That user's password");
+  add_address(app, "--advertise", options.advertise,
+              "Where the other nodes should dial, if not --listen");
+  add_path(app, "--tls-ca", options.tls.ca,
+           "The authority that signed the other nodes' certificates");
+}
+
 void add_serve(Program& program) {
   auto& flags = program.make<ServeFlags>();
   ServerOptions& options = flags.options;
@@ -115,6 +141,7 @@ void add_serve(Program& program) {
   add_duration(app, "--outcome-retention", options.outcome_retention,
                "How long outcomes can be asked for");
   add_server_flags(app, flags);
+  add_group_flags(app, options);
 }
 
 void add_store(Program& program) {

@@ -37,15 +37,28 @@ void force_in(const sql::Source& database, const TxId& tx, Outcome wanted) {
   std::erase_if(branches, [&](const sql::BranchName& branch) { return branch.tx != tx; });
   if (branches.empty()) refuse("transaction {} is not in doubt at \"{}\"", tx, database.name);
   for (const sql::BranchName& branch : branches) {
+    if (wanted == Outcome::committed) inspector->mark(branch);
     Outcome ended = inspector->finish(branch, wanted);
     for (int tries = 1; ended == Outcome::pending && tries < most_tries; ++tries) {
       std::this_thread::sleep_for(std::chrono::milliseconds{100});
       ended = inspector->finish(branch, wanted);
     }
+    if (ended == Outcome::aborted) inspector->erase_marks({branch});
     if (ended == Outcome::pending)
       refuse("another connection still has transaction {} in \"{}\"", tx, database.name);
     if (ended != wanted)
       refuse("transaction {} had just {} in \"{}\"", tx, name_of(ended), database.name);
+  }
+}
+
+/// Of a group, the leader's; or if that is not among the addresses that answer, another node's.
+Status status_of_coordinator(const ToolOptions& options) {
+  Status any = Admin{Client::of_node(options.coordinator, options.client)}.status();
+  if (!any.is_standby()) return any;
+  try {
+    return Admin{options.connect()}.status();
+  } catch (const PersistenceException&) {
+    return any;
   }
 }
 
@@ -78,11 +91,13 @@ int forget_transaction(const ToolOptions& options, const TxFlags& flags) {
 
 void add_status(Program& program) {
   auto& participant = program.make<ParticipantFlag>();
-  CLI::App& app =
-      program.tool(program.root(), "status", "Show how a server and its participants are",
-                   [&](const ToolOptions& options) {
-                     return print(Admin{participant.connect(options)}.status(), options.json);
-                   });
+  CLI::App& app = program.tool(
+      program.root(), "status", "Show how a server and its participants are",
+      [&](const ToolOptions& options) {
+        return print(participant.is_given() ? Admin{participant.connect(options)}.status()
+                                            : status_of_coordinator(options),
+                     options.json);
+      });
   participant.add_to(app, "Ask a store, at HOST:PORT");
 }
 

@@ -21,8 +21,8 @@ Result<> read_quotation(std::string_view& line, char mark, std::string& word) {
   while (!line.empty()) {
     const char next = take(line);
     if (next == mark) return {};
-    const bool escapes = mark == '"' && next == '\\' && !line.empty() &&
-                         escapable.find(line.front()) != std::string_view::npos;
+    const bool escapes =
+        mark == '"' && next == '\\' && !line.empty() && escapable.contains(line.front());
     word += escapes ? take(line) : next;
   }
   return fail(ErrorKind::invalid, "a {} quote is not closed on its line",
@@ -31,7 +31,7 @@ Result<> read_quotation(std::string_view& line, char mark, std::string& word) {
 
 Result<std::string> read_word(std::string_view& line) {
   std::string word;
-  while (!line.empty() && blanks.find(line.front()) == std::string_view::npos) {
+  while (!line.empty() && !blanks.contains(line.front())) {
     const char next = take(line);
     if (next == '\'' || next == '"') {
       if (const Result<> closed = read_quotation(line, next, word); !closed)
@@ -49,11 +49,11 @@ Result<std::string> read_word(std::string_view& line) {
 }  // namespace
 
 Result<std::vector<std::string>> split_words(std::string_view line, std::size_t most) {
-  if (line.find('\0') != std::string_view::npos) {
+  if (line.contains('\0')) {
     return Failure{ErrorKind::invalid,
                    "the line has a zero byte; save the script as UTF-8, not UTF-16"};
   }
-  if (line.find('\r') != std::string_view::npos) {
+  if (line.contains('\r')) {
     return Failure{ErrorKind::invalid,
                    "the line has a carriage return inside it; end lines with LF or CRLF"};
   }

@@ -33,7 +33,7 @@ void Coordinator::close_session(SessionId session) {
     Transaction& tx = *find(*next++);
     if (tx.id.session == session) {
       abort(tx, {ErrorKind::unavailable, "its owner's connection to the coordinator closed"});
-    } else if (std::ranges::count(tx.visitors, session) > 0) {
+    } else if (std::ranges::contains(tx.visitors, session)) {
       abort(tx,
             {ErrorKind::unavailable, "a joined service's connection to the coordinator closed"});
     }
@@ -99,7 +99,7 @@ void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::V
 
   Failure cause =
       retryable(call.cause.value_or(Failure{ErrorKind::aborted, "no reason was given"}));
-  if (tx != nullptr && from != call.tx.session && std::ranges::count(tx->visitors, from) > 0) {
+  if (tx != nullptr && from != call.tx.session && std::ranges::contains(tx->visitors, from)) {
     cause.message.insert(0, "a joined service failed: ");
   }
   if (tx != nullptr) {
@@ -189,7 +189,7 @@ Result<> Coordinator::check_room() const {
 Result<Coordinator::Transaction*> Coordinator::find_visited(const TxId& id, SessionId visitor) {
   Transaction* const tx = find(id);
   if (tx == nullptr || tx->protocol.phase() != Phase::open) return too_late(verdict_of(id));
-  if (std::ranges::count(tx->visitors, visitor) == 0) {
+  if (!std::ranges::contains(tx->visitors, visitor)) {
     return fail(ErrorKind::invalid, "this connection has not joined transaction {}", id);
   }
   return tx;

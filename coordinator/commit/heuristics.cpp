@@ -51,7 +51,7 @@ bool Heuristics::forget(const TxId& tx) {
 }
 
 bool Heuristics::lists(const TxId& tx, const std::string& resource) const {
-  return all_.contains(tx) && std::ranges::count(all_.at(tx).resources, resource) > 0;
+  return all_.contains(tx) && std::ranges::contains(all_.at(tx).resources, resource);
 }
 
 std::optional<rpc::Verdict> Heuristics::verdict_of(const TxId& tx) const {

@@ -77,7 +77,7 @@ rpc::Welcome Ledger::open_session(SessionId session, std::int32_t credential) {
 
 bool Ledger::belongs_elsewhere(const TxId& tx) const {
   if (tx.log == log_.identity()) return !is_known(tx);
-  return std::ranges::count(eras_, tx.log, &Era::log) == 0;
+  return !std::ranges::contains(eras_, tx.log, &Era::log);
 }
 
 /// Whether its epoch is one that this log has been through.

@@ -31,7 +31,7 @@ void Coordinator::handle(SessionId /*from*/, const rpc::Forget& call, Callback<>
   if (!heuristics_.forget(call.tx))
     return done(
         fail(ErrorKind::invalid, "transaction {} has no heuristic outcome to forget", call.tx));
-  log_.force([done = std::move(done)]() mutable { done({}); });
+  log_.force_and_answer({}, std::move(done));
 }
 
 /// Databases are left to their keepers' next sweep.
@@ -104,7 +104,7 @@ void Coordinator::give_up_on_absentees(const TxId& id, Callback<> done) {
       on_report(static_cast<Directory::Entry&>(*party.who),
                 {.tx = id, .answer = rpc::Answer::committed, .receipt = party.branch});
     }
-    log_.force([done = std::move(done)]() mutable { done({}); });
+    log_.force_and_answer({}, std::move(done));
   });
 }
 

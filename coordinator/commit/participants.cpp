@@ -45,7 +45,14 @@ void Coordinator::handle(SessionId from, const rpc::SendReports& call) {
 void Coordinator::handle(SessionId from, rpc::ReportWaits call, Callback<rpc::Rulings> done) {
   const Result<Directory::Entry*> entry = directory_.find_attached(call.resource, from);
   if (!entry) return done(entry.failure());
-  done(rule_on(call.resource, std::move(call.waits)));
+  if (call.bulletins) deadlocks_.on_bulletins(std::move(*call.bulletins), loop_.now());
+  rpc::Rulings answer = rule_on(call.resource, std::move(call.waits));
+  if (call.bulletins) answer.bulletins = bulletins();
+  done(std::move(answer));
+}
+
+std::vector<rpc::Bulletin> Coordinator::bulletins() {
+  return deadlocks_.bulletins(loop_.now(), [this](const TxId& id) { return is_past_waiting(id); });
 }
 
 rpc::Rulings Coordinator::rule_on(const std::string& resource, std::vector<LockWait> waits) {

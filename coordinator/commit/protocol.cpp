@@ -20,7 +20,7 @@ Failure reason_for_no(const Participant& who, const rpc::Report& report) {
   if ((who.keeper != nullptr || who.commits_last) &&
       (kind == ErrorKind::invalid || kind == ErrorKind::timeout))
     cause.kind = kind;
-  if (cause.message.find(text::quoted(who.name)) != std::string::npos) return cause;
+  if (cause.message.contains(text::quoted(who.name))) return cause;
   return fail(cause.kind, "\"{}\" voted no: {}", who.name, cause.message);
 }
 
@@ -115,7 +115,7 @@ void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
 
 void Protocol::after_votes(Effects& out) {
   const bool anyone_prepared =
-      std::ranges::count(parties_, Standing::prepared, &Party::standing) > 0;
+      std::ranges::contains(parties_, Standing::prepared, &Party::standing);
   auto* const held_back = std::ranges::find(parties_, Standing::enlisted, &Party::standing);
 
   if (held_back != parties_.end()) {
@@ -196,7 +196,7 @@ void Protocol::inquire(const std::vector<Participant*>& keepers, Effects& out) {
 }
 
 bool Protocol::has_party(const Participant& who) const {
-  return std::ranges::count(parties_, &who, &Party::who) > 0;
+  return std::ranges::contains(parties_, &who, &Party::who);
 }
 
 bool Protocol::is_awaited(const Party& party) const {

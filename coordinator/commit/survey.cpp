@@ -30,7 +30,7 @@ void Survey::note_working(const TxSummary& seen) {
   const auto [entry, is_new] = working_.try_emplace(seen.tx, seen);
   TxSummary& known = entry->second;
   known.age = std::max(known.age, seen.age);
-  if (std::ranges::count(known.participants, seen.participants.front()) == 0)
+  if (!std::ranges::contains(known.participants, seen.participants.front()))
     known.participants.push_back(seen.participants.front());
 }
 

@@ -67,7 +67,7 @@ class Console::Site {
   std::string url;
 
  private:
-  using Done = absl::AnyInvocable<void(Response)>;
+  using Done = std::move_only_function<void(Response)>;
 
   struct Lane {
     std::unique_ptr<io::Worker> thread;

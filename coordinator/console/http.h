@@ -33,7 +33,7 @@ struct Response {
 class HttpServer {
  public:
   /// Its answer may come at any later time.
-  using Handler = std::function<void(Request, absl::AnyInvocable<void(Response)>)>;
+  using Handler = std::function<void(Request, std::move_only_function<void(Response)>)>;
 
   HttpServer(io::Loop& loop, const io::Address& address, const io::ServerTls& tls, Handler handler);
   HttpServer(const HttpServer&) = delete;

@@ -62,7 +62,21 @@ json::object to_json(const Status& status) {
           {"sync_time", times_of(status.sync_time)},
           {"participants", to_json(status.participants)},
           {"waits", to_json(status.waits)},
-          {"recent_deadlocks", to_json(status.recent_deadlocks)}};
+          {"recent_deadlocks", to_json(status.recent_deadlocks)},
+          {"group", status.group ? json::value(to_json(*status.group)) : json::value{}}};
+}
+
+json::object to_json(const GroupStatus& group) {
+  return {{"nodes", to_json(group.nodes)},
+          {"bytes_in_etcd", group.bytes_in_etcd},
+          {"trouble", from_bytes(group.trouble)}};
+}
+
+json::object to_json(const NodeSummary& node) {
+  return {{"address", from_bytes(node.address)},
+          {"role", name_of(node.role)},
+          {"lag_entries", node.lag_entries},
+          {"lag_bytes", node.lag_bytes}};
 }
 
 json::object to_json(const ParticipantSummary& participant) {

@@ -82,6 +82,19 @@ void add_status(Metrics& out, const Status& status) {
             {{"name", participant.name}, {"kind", name_of(participant.kind)}});
 }
 
+void add_group(Metrics& out, const GroupStatus& group) {
+  out.family("group_leader", gauge, "Whether this node leads its group")
+      .add(group.nodes.at(0).role == NodeRole::leader);
+  out.family("group_log_bytes", gauge, "How much of the log is in etcd").add(group.bytes_in_etcd);
+  out.family("group_node", gauge, "Each node's role");
+  for (const NodeSummary& node : group.nodes)
+    out.add(1, {{"node", node.address}, {"role", name_of(node.role)}});
+  out.family("group_lag_entries", gauge, "How much of the log each node has yet to apply");
+  for (const NodeSummary& node : group.nodes) out.add(node.lag_entries, {{"node", node.address}});
+  out.family("group_lag_bytes", gauge, "The same in bytes");
+  for (const NodeSummary& node : group.nodes) out.add(node.lag_bytes, {{"node", node.address}});
+}
+
 void add_queues(Metrics& out, const std::vector<QueueSummary>& queues) {
   const auto add = [&](const char* name, const char* help, auto value_of) {
     out.family(name, gauge, help);
@@ -103,6 +116,7 @@ Response metrics(Client& client) {
   const Status status = Admin{client}.status();
   Metrics out;
   add_status(out, status);
+  if (status.group) add_group(out, *status.group);
   if (status.is_coordinator()) {
     out.family("commit_seconds", MetricType::Histogram,
                "From a request to commit until it is answered")

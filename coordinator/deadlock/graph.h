@@ -18,6 +18,8 @@ struct Edge {
   /// It was going on at every moment from `since` to `until`, if there are any.
   Moment since = 0;
   Moment until = 0;
+  /// It is in the report that is being answered.
+  bool is_askers = false;
 
   const TxId& from() const { return wait->tx; }
   const TxId& to() const { return blocker->tx; }

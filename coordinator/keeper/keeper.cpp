@@ -13,7 +13,7 @@ using Connect = Remote::Connect;
 constexpr auto sweep_interval = 500ms;
 constexpr auto reconnect_interval = 250ms;
 constexpr auto duty_interval = 100ms;
-constexpr auto fence_interval = 1h;
+constexpr auto leftover_interval = 1h;
 constexpr auto complaint_interval = 1min;
 constexpr std::size_t most_marks = 10'000;
 
@@ -27,10 +27,16 @@ Keeper::Keeper(io::Loop& loop, commit::Coordinator& coordinator, const sql::Sour
       desk_{coordinator, source.name, *this},
       waits_{loop, desk_, source, std::move(neighbours)},
       remote_{loop, source.driver} {
-  next_.soon();
+  // Until this run's epoch is durable, another node may take the same, and its branches would pass
+  // for this run's.
+  is_busy_ = true;
+  desk_.force(lifetime_.guard([this] {
+    is_busy_ = false;
+    next_.soon();
+  }));
 }
 
-void Keeper::check(rpc::CheckDatabase call, Callback<std::string> done) {
+void Keeper::check(rpc::CheckDatabase call, Callback<rpc::Approval> done) {
   if (database_ && answer(call)) return done(answer(call));
   // The database may have restarted, or been put right, since it was last seen.
   if (checks_.empty()) checks_at_ = loop_.now();
@@ -78,8 +84,8 @@ void Keeper::visit(Work work, Done done) {
 void Keeper::connect() {
   is_busy_ = true;
   database_.reset();
-  const auto meet = [](sql::Inspector& database) {
-    return Acquaintance{database.whereabouts(), database.set_up()};
+  const auto meet = [log = desk_.log()](sql::Inspector& database) {
+    return Acquaintance{database.whereabouts(), database.set_up(log)};
   };
   remote_.call(
       Connect::anew, meet,
@@ -96,12 +102,19 @@ void Keeper::connect() {
 Result<Keeper::Acquaintance> Keeper::recognise(const Acquaintance& met) {
   const bool may_differ =
       std::exchange(if_changed_, IfChanged::refuse) == IfChanged::accept || desk_.identity() == 0;
-  if (may_differ || met.identity.number == desk_.identity()) return met;
-  return fail(ErrorKind::invalid,
-              "it is a different database than had the name before, where branches may be "
-              "unfinished; give the old "
-              "one's URL, or if that is gone for good, start the server with --replace {}",
-              desk_.name());
+  if (!may_differ && met.identity.number != desk_.identity())
+    return fail(ErrorKind::invalid,
+                "it is a different database than had the name before, where branches may be "
+                "unfinished; give the old "
+                "one's URL, or if that is gone for good, start the server with --replace {}",
+                desk_.name());
+  // Deputies have been told of the old one.
+  if (gate_ && gate_ != met.identity.gate)
+    return Failure{
+        ErrorKind::invalid,
+        "another coordinator took this one's gate there while it was away; restart the server"};
+  gate_ = met.identity.gate;
+  return met;
 }
 
 void Keeper::on_connected(const Result<Acquaintance>& met, std::vector<Check> checks) {
@@ -125,7 +138,7 @@ void Keeper::on_connected(const Result<Acquaintance>& met, std::vector<Check> ch
   for (Check& check : checks) check.done(answer(check.call));
 }
 
-Result<std::string> Keeper::answer(const rpc::CheckDatabase& call) const {
+Result<rpc::Approval> Keeper::answer(const rpc::CheckDatabase& call) const {
   const auto& [whereabouts, identity] = database_.value();
   if (!call.instance.empty() && call.instance != whereabouts.instance) {
     return fail(ErrorKind::invalid,
@@ -142,7 +155,9 @@ Result<std::string> Keeper::answer(const rpc::CheckDatabase& call) const {
                 desk_.name(), text::quoted(whereabouts.role), text::quoted(call.role));
   }
   // By identity, so that two names for one database share their locks.
-  return fmt::format("sql/{}-{:x}/", identity.name, static_cast<std::uint32_t>(identity.number));
+  return rpc::Approval{
+      fmt::format("sql/{}-{:x}/", identity.name, static_cast<std::uint32_t>(identity.number)),
+      identity.gate};
 }
 
 /// If the connection still works, the database is as it was.
@@ -183,18 +198,18 @@ void Keeper::do_duties() {
 void Keeper::sweep() {
   const Instant now = loop_.now();
   sweep_at_ = now + sweep_interval;
-  const bool clears_fences = now >= fences_at_;
-  if (clears_fences) fences_at_ = now + fence_interval;
+  const bool clears_leftovers = now >= leftovers_at_;
+  if (clears_leftovers) leftovers_at_ = now + leftover_interval;
 
   visit([](sql::Inspector& database) { return database.prepared(); },
-        [this, clears_fences](std::vector<sql::BranchName> prepared) {
+        [this, clears_leftovers](std::vector<sql::BranchName> prepared) {
           // A deputy may have frozen after it committed, and before it could say so.
           for (const auto& [tx, receipt] : desk_.being_committed())
             prepared.push_back({tx, receipt});
           sweeper_.on_prepared(desk_, prepared, waits_.tended(), loop_.now());
           const auto tidy = [log = desk_.log(), erasable = std::exchange(erasable_, {}),
-                             clears_fences](sql::Inspector& database) {
-            if (clears_fences) database.erase_old_fences();
+                             clears_leftovers](sql::Inspector& database) {
+            if (clears_leftovers) database.erase_leftovers();
             database.erase_marks(erasable);
             return database.marks(log, most_marks);
           };

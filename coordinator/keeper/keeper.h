@@ -24,7 +24,7 @@ class Keeper final : private commit::Keeper {
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper() = default;
 
-  void check(rpc::CheckDatabase call, Callback<std::string> done);
+  void check(rpc::CheckDatabase call, Callback<rpc::Approval> done);
   std::int64_t identity() const { return desk_.identity(); }
   WaitWatcher& waits() { return waits_; }
 
@@ -35,7 +35,7 @@ class Keeper final : private commit::Keeper {
   };
   struct Check {
     rpc::CheckDatabase call;
-    Callback<std::string> done;
+    Callback<rpc::Approval> done;
   };
 
   void execute(const rpc::Command& command) override;
@@ -46,7 +46,7 @@ class Keeper final : private commit::Keeper {
   void connect();
   Result<Acquaintance> recognise(const Acquaintance& met);
   void on_connected(const Result<Acquaintance>& met, std::vector<Check> checks);
-  Result<std::string> answer(const rpc::CheckDatabase& call) const;
+  Result<rpc::Approval> answer(const rpc::CheckDatabase& call) const;
   void answer_checks();
   void do_duties();
   void sweep();
@@ -58,6 +58,7 @@ class Keeper final : private commit::Keeper {
   Sweeper sweeper_;
   /// Set while the connection is up, and to the right database.
   std::optional<Acquaintance> database_;
+  std::optional<std::int32_t> gate_;
   /// The last that was logged.
   std::string instance_;
   std::vector<Check> checks_;
@@ -68,7 +69,7 @@ class Keeper final : private commit::Keeper {
   Instant checks_at_;
   Instant duties_at_;
   Instant sweep_at_;
-  Instant fences_at_;
+  Instant leftovers_at_;
   std::string last_complaint_;
   Instant complained_;
   io::Timer next_;

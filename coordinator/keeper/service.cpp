@@ -10,7 +10,7 @@ Service::Service(io::Loop& loop, commit::Coordinator& coordinator, rpc::Server& 
                  const std::vector<sql::Source>& databases,
                  const std::vector<std::string>& replaced) {
   for (const sql::Source& source : databases) {
-    const auto if_changed = std::ranges::count(replaced, source.name) > 0
+    const auto if_changed = std::ranges::contains(replaced, source.name)
                                 ? Keeper::IfChanged::accept
                                 : Keeper::IfChanged::refuse;
     const auto neighbours = [this, name = source.name] {
@@ -31,7 +31,7 @@ Service::Service(io::Loop& loop, commit::Coordinator& coordinator, rpc::Server& 
   }
 
   server.on<rpc::CheckDatabase>(
-      [this](SessionId, rpc::CheckDatabase call, Callback<std::string> done) {
+      [this](SessionId, rpc::CheckDatabase call, Callback<rpc::Approval> done) {
         const auto keeper = keepers_.find(call.resource);
         if (keeper == keepers_.end()) return done(commit::no_such_database(call.resource));
         keeper->second->check(std::move(call), std::move(done));

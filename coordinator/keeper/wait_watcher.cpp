@@ -1,8 +1,10 @@
 #include "wait_watcher.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <assent/logging.h>
+#include <assent/rpc/codec.h>
 
 namespace assent::keeper {
 namespace {
@@ -11,6 +13,12 @@ using Wait = sql::Inspector::Wait;
 using Waits = std::multimap<std::int64_t, const Wait*>;
 
 constexpr std::chrono::seconds pause_after_failure{1};
+
+struct Notice {
+  std::vector<rpc::Activity> branches;
+  std::vector<rpc::Bulletin> bulletins;
+};
+BOOST_DESCRIBE_STRUCT(Notice, (), (branches, bulletins))
 
 bool is_running(const rpc::Activity& branch) {
   return branch.statement != Ticket{};
@@ -59,8 +67,7 @@ rpc::Rulings WaitWatcher::on_report(SessionId deputy, std::vector<rpc::Activity>
     if (auto refusal = refusals_.extract(branch.statement))
       answer.rulings.push_back({branch.statement, std::move(refusal.mapped())});
   }
-  if (std::ranges::any_of(branches, is_running) && !std::exchange(is_watching_, true))
-    next_look_.soon();
+  if (!branches.empty() && !std::exchange(is_watching_, true)) next_look_.soon();
   reports_[deputy] = {std::move(branches), loop_.now()};
   return answer;
 }
@@ -82,35 +89,56 @@ WaitWatcher::Connections WaitWatcher::connections() {
   return all;
 }
 
+/// An idle branch matters if it waits elsewhere, and holds what another coordinator's waits for.
+bool WaitWatcher::has_cause_to_look(const Connections& own) {
+  if (std::ranges::any_of(own | std::views::values, is_running)) return true;
+  const std::set<TxId> here = tended();
+  return !here.empty() &&
+         std::ranges::any_of(desk_.bulletins(), [&](const rpc::Bulletin& bulletin) {
+           return std::ranges::any_of(bulletin.waits,
+                                      [&](const LockWait& wait) { return here.contains(wait.tx); });
+         });
+}
+
 void WaitWatcher::look() {
-  Connections known = connections();
-  is_watching_ =
-      std::ranges::any_of(known, [](const auto& entry) { return is_running(entry.second); });
+  Connections own = connections();
+  is_watching_ = has_cause_to_look(own);
   if (!is_watching_) return judge({}, {}, {});
 
-  const auto ask = [](sql::Inspector& database) {
-    return std::pair{database.waits(), database.wait_interval()};
+  const Notice notice{own | std::views::values | std::ranges::to<std::vector>(), desk_.bulletins()};
+  auto ask = [log = desk_.log(), name = desk_.name(),
+              notice = rpc::encode(notice)](sql::Inspector& database) {
+    return Sight{database.exchange_notices(log, name, notice), database.waits(),
+                 database.wait_interval()};
   };
   remote_.call(
-      Remote::Connect::if_lost, ask,
-      [this, known = std::move(known), all = neighbours_()](const auto& answer) {
-        if (!answer) {
-          const Failure& why = answer.failure();
-          if (why.kind != ErrorKind::unavailable &&
-              std::exchange(last_complaint_, why.message) != why.message)
-            logging::warn("deadlocks through \"{}\" will end only by timeout: {}", desk_.name(),
-                          why.message);
-          return next_look_.after(why.kind == ErrorKind::unavailable
-                                      ? Duration{pause_after_failure} / 10
-                                      : pause_after_failure);
-        }
-        const auto& [waits, interval] = *answer;
-        if (waits) judge(known, all, *waits);
-        // Another reader may be keeping the database's answer stale, and must be got out of step
-        // with.
-        next_look_.after(waits ? interval
-                               : interval + interval * static_cast<int>(loop_.random() % 100) / 50);
+      Remote::Connect::if_lost, std::move(ask),
+      [this, own = std::move(own), all = neighbours_()](const Result<Sight>& sight) mutable {
+        sight ? on_sight(own, std::move(all), *sight) : on_failure(sight.failure());
       });
+}
+
+void WaitWatcher::on_sight(const Connections& own, Connections all, const Sight& sight) {
+  for (const std::string& bytes : sight.notices) {
+    Result<Notice> notice = rpc::decode<Notice>(bytes);
+    if (!notice) continue;
+    for (const rpc::Activity& branch : notice->branches) all.try_emplace(branch.connection, branch);
+    desk_.on_bulletins(std::move(notice->bulletins));
+  }
+  if (sight.waits) judge(own, all, *sight.waits);
+  // Another reader may be keeping the database's answer stale, and must be got out of step with.
+  const int jitter = sight.waits ? 0 : static_cast<int>(loop_.random() % 100);
+  const Duration interval = sight.interval * (1 + std::ssize(sight.notices));
+  next_look_.after(interval + interval * jitter / 50);
+}
+
+void WaitWatcher::on_failure(const Failure& why) {
+  if (why.kind == ErrorKind::unavailable)
+    return next_look_.after(Duration{pause_after_failure} / 10);
+  if (std::exchange(last_complaint_, why.message) != why.message)
+    logging::warn("deadlocks through \"{}\" will end only by timeout: {}", desk_.name(),
+                  why.message);
+  next_look_.after(pause_after_failure);
 }
 
 void WaitWatcher::judge(const Connections& own, const Connections& all,
@@ -125,7 +153,7 @@ void WaitWatcher::judge(const Connections& own, const Connections& all,
     std::vector<Blocker> blockers = blockers_of(connection, by_waiter, all);
     if (blockers.empty()) continue;
     const std::string& table = by_waiter.find(connection)->second->table;
-    if (std::ranges::count(blockers, branch.tx, &Blocker::tx) == 0) {
+    if (!std::ranges::contains(blockers, branch.tx, &Blocker::tx)) {
       report.push_back({branch.tx, branch.born, branch.statement, {table}, std::move(blockers)});
       continue;
     }

@@ -14,7 +14,10 @@ namespace assent::keeper {
 
 /// Brings one database's lock waits into the coordinator's graph. The database knows connections,
 /// and deputies say which transactions those work for. It is asked only while some statement is
-/// slow.
+/// slow, or some transaction waits elsewhere.
+///
+/// Coordinators that share the database leave notices there, which say the same of their own
+/// connections and pass on their bulletins.
 ///
 /// What deputies have said may be out of date. But a connection changes hands only after its
 /// transaction has ended, and a transaction that has ended is in no cycle.
@@ -42,7 +45,17 @@ class WaitWatcher {
     Instant received;
   };
 
+  /// Other coordinators' notices, and then the waits.
+  struct Sight {
+    std::vector<std::string> notices;
+    std::optional<std::vector<sql::Inspector::Wait>> waits;
+    Duration interval;
+  };
+
+  bool has_cause_to_look(const Connections& own);
   void look();
+  void on_sight(const Connections& own, Connections all, const Sight& sight);
+  void on_failure(const Failure& why);
   void judge(const Connections& own, const Connections& all,
              const std::vector<sql::Inspector::Wait>& waits);
 

@@ -1,2 +1,2 @@
 assent_library(server credentials.cpp node.cpp server.cpp)
-target_link_libraries(assent_server PUBLIC Assent::keeper Assent::orchestration Assent::store)
+target_link_libraries(assent_server PUBLIC Assent::keeper Assent::orchestration Assent::replica Assent::store)

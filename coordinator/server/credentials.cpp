@@ -54,17 +54,18 @@ Credentials::Credentials(wal::Log& log, rpc::Server& server) : log_{log}, server
     return true;
   });
 
-  server.on_stranger(
-      [this](const std::string& shown, Callback<Credential> done) { done(identify(shown, "")); });
+  server.on_stranger([this](const rpc::Hello& hello, Callback<Credential> done) {
+    done(identify(hello.credential, ""));
+  });
   server.on<rpc::Identify>([this](SessionId, const rpc::Identify& call, Callback<Credential> done) {
     done(identify(call.shown, call.store));
   });
   server.on<rpc::CreateCredential>([this](SessionId, rpc::CreateCredential call, Callback<> done) {
-    when_durable(create(std::move(call)), std::move(done));
+    log_.force_and_answer(create(std::move(call)), std::move(done));
   });
   server.on<rpc::RevokeCredential>(
       [this](SessionId, const rpc::RevokeCredential& call, Callback<> done) {
-        when_durable(revoke(call.name), std::move(done));
+        log_.force_and_answer(revoke(call.name), std::move(done));
       });
   server.on<rpc::ListCredentials>(
       [this](SessionId, rpc::ListCredentials, Callback<std::vector<Credential>> done) {
@@ -159,11 +160,6 @@ Result<> Credentials::revoke(const std::string& name) {
   logging::info("an operator revoked the credential \"{}\"", name);
   server_.review();
   return {};
-}
-
-void Credentials::when_durable(Result<> result, Callback<> done) {
-  log_.force(
-      [result = std::move(result), done = std::move(done)]() mutable { done(std::move(result)); });
 }
 
 }  // namespace assent::server

@@ -15,10 +15,10 @@ std::vector<std::string> with_named_locks(std::vector<std::string> stores) {
 }  // namespace
 
 Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings)
-    : wal::Node{loop, std::move(disk), "a coordinator"},
+    : wal::Node{loop, std::move(disk), owner},
       server_{std::make_shared<rpc::Server>(loop, settings.credential)},
       credentials_{log(), *server_},
-      backups_{loop, log(), *server_},
+      backups_{loop, *server_, log()},
       coordinator_{loop, log(), settings.coordinator},
       stores_{loop,
               log(),
@@ -38,8 +38,16 @@ Node::Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& sett
   serve<rpc::Attach, rpc::Poll, rpc::SendReports, rpc::ReportWaits, rpc::Resolve, rpc::Forget>();
   serve_surveys();
 
-  site_.attach(route(), "", [](const Result<>&) {});
+  site_.attach({route()}, "", [](const rpc::Route&) {});
   if (settings.listen) listener_ = server_->listen(*settings.listen, settings.tls);
+}
+
+replica::Member::Build Node::builder(io::Loop& loop, Settings settings) {
+  return [&loop, settings = std::move(settings)](std::unique_ptr<wal::Disk> disk,
+                                                 const io::Address& listen) mutable {
+    settings.listen = listen;
+    return std::make_unique<Node>(loop, std::move(disk), settings);
+  };
 }
 
 void Node::serve_clients() {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <assent/replica/member.h>
 #include <assent/rpc/credential.h>
 #include <assent/server.h>
 #include <assent/server/node.h>
@@ -24,7 +25,7 @@ server::Node::Settings settings_for(const ServerOptions& options) {
   for (const std::string& store : options.stores) value_or_raise(rpc::check_unreserved(store));
   for (const sql::Source& database : options.databases) {
     value_or_raise(rpc::check_unreserved(database.name));
-    if (std::ranges::count(settings.stores, database.name) > 0)
+    if (std::ranges::contains(settings.stores, database.name))
       raise(fail(ErrorKind::invalid, "\"{}\" names a store; give the database another name",
                  database.name));
   }
@@ -36,25 +37,64 @@ server::Node::Settings settings_for(const ServerOptions& options) {
   return settings;
 }
 
+replica::Settings group_settings_for(const ServerOptions& options,
+                                     const server::Node::Settings& node) {
+  if (!node.listen) raise({ErrorKind::invalid, "a node of a group must listen (--listen)"});
+  replica::Settings settings{.group = options.etcd.group,
+                             .owner = server::Node::owner,
+                             .listen = *node.listen,
+                             .credential = node.credential,
+                             .tls = node.tls,
+                             .trust = io::ClientTls{options.tls.ca}};
+  if (!options.advertise.empty())
+    settings.advertise = value_or_raise(io::parse_address(options.advertise));
+  return settings;
+}
+
 }  // namespace
 
 struct Server::State {
+  void start_alone(const std::filesystem::path& data, const ServerOptions& options,
+                   const server::Node::Settings& settings) {
+    const io::ClientTls trust{options.tls.ca};
+    running.start(data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {
+      auto node = std::make_unique<server::Node>(loop, std::move(disk), settings);
+      route = node->route();
+      route.tls = trust;
+      route_to_node = route;
+      if (const auto listening = node->address()) address = to_string(*listening);
+      return node;
+    });
+  }
+
+  void start_in_group(const std::filesystem::path& data, const ServerOptions& options,
+                      const server::Node::Settings& settings) {
+    const replica::Settings group = group_settings_for(options, settings);
+    running.start(data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {
+      auto member = std::make_unique<replica::Member>(loop, std::move(disk),
+                                                      replica::open_gateway(loop, options.etcd),
+                                                      group, server::Node::builder(loop, settings));
+      route = member->route();
+      route_to_node = member->route_to_this_node();
+      address = to_string(member->address());
+      return member;
+    });
+  }
+
   wal::Running running{"assent-server"};
   rpc::Route route;
+  rpc::Route route_to_node;
   std::string address;
 };
 
 Server::Server(const std::filesystem::path& data, const ServerOptions& options)
     : state_{std::make_unique<State>()} {
   const server::Node::Settings settings = settings_for(options);
-  const io::ClientTls trust{options.tls.ca};
-  state_->running.start(data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {
-    auto node = std::make_unique<server::Node>(loop, std::move(disk), settings);
-    state_->route = node->route();
-    state_->route.tls = trust;
-    if (const auto address = node->address()) state_->address = to_string(*address);
-    return node;
-  });
+  if (options.etcd.urls.empty()) {
+    state_->start_alone(data, options, settings);
+  } else {
+    state_->start_in_group(data, options, settings);
+  }
 }
 
 Server::Server(Server&&) noexcept = default;
@@ -63,6 +103,10 @@ Server::~Server() = default;
 
 Client Server::client() const {
   return {state_->running.loop(), state_->route};
+}
+
+Client Server::client_of_node() const {
+  return {state_->running.loop(), state_->route_to_node};
 }
 
 const std::string& Server::address() const {

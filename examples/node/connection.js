@@ -52,7 +52,7 @@ async function connect(address, store) {
     Promise.resolve(client[method](...values)).then(resolve, reject).finally(() => waiting.delete(reject));
   });
 
-  const welcome = await call("hello", PROTOCOL_VERSION, store ? passFor(store) : readToken(), 0, 0);
+  const welcome = await call("hello", PROTOCOL_VERSION, store ? passFor(store) : readToken(), 0, 0, null);
   return { call, welcome, close: () => connection.destroy() };
 }
 

@@ -50,6 +50,13 @@ void Admin::create_credential(const Credential& credential,
   copy.publish();
 }
 
+void Admin::adopt_credential(const Credential& credential,
+                             const std::filesystem::path& file) const {
+  ask_and_wait(*agent_,
+               rpc::CreateCredential{
+                   credential, rpc::Secret::of(value_or_raise(rpc::read_token(file))).digest});
+}
+
 void Admin::revoke_credential(std::string_view name) const {
   ask_and_wait(*agent_, rpc::RevokeCredential{std::string{name}});
 }

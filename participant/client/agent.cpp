@@ -9,7 +9,7 @@ constexpr std::chrono::milliseconds inquiry_interval{50};
 
 struct Agent::Inquiry {
   Question question;
-  absl::AnyInvocable<void(rpc::Verdict)> done;
+  std::move_only_function<void(rpc::Verdict)> done;
   std::string obstacle = "the coordinator has not answered";
   std::list<std::shared_ptr<Inquiry>>::iterator place;
   std::optional<io::Timer> again;
@@ -52,7 +52,7 @@ bool Agent::owns(const TxId& tx) const {
 }
 
 void Agent::inquire(Question question, Instant deadline,
-                    absl::AnyInvocable<void(rpc::Verdict)> done) {
+                    std::move_only_function<void(rpc::Verdict)> done) {
   const auto inquiry = std::make_shared<Inquiry>();
   inquiry->question = std::move(question);
   inquiry->done = std::move(done);

@@ -94,7 +94,7 @@ void Attempt::at_branch(LocalResource& resource, Access access, Callback<host::B
   });
 }
 
-void Attempt::on_own_failure(std::string name, absl::AnyInvocable<void(const Failure&)> hook) {
+void Attempt::on_own_failure(std::string name, std::move_only_function<void(const Failure&)> hook) {
   failure_hooks_[std::move(name)] = std::move(hook);
 }
 

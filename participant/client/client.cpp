@@ -37,6 +37,11 @@ Client::Client(std::string_view addresses, const ClientOptions& options) {
   agent_ = start_agent(loop, client::route_to_coordinator(*loop, addresses, options));
 }
 
+Client Client::of_node(std::string_view addresses, const ClientOptions& options) {
+  const std::shared_ptr<io::Loop> loop = io::start_loop("assent-client");
+  return {loop, rpc::to_any_node(client::route_to_coordinator(*loop, addresses, options))};
+}
+
 Client Client::of_store(const std::string& name, std::string_view address,
                         const ClientOptions& options) {
   const std::shared_ptr<io::Loop> loop = io::start_loop("assent-client");

@@ -6,8 +6,11 @@ rpc::Link* Locator::connected(const std::string& store) {
   const auto found = places_.find(store);
   if (found == places_.end()) return nullptr;
   const Place& place = found->second;
-  if (place.link && place.link->welcome() != nullptr) return place.link.get();
   const rpc::Welcome* const welcome = coordinator_.welcome();
+  // The store knows this client by a credential of one log.
+  if (place.link && place.link->welcome() != nullptr &&
+      (welcome == nullptr || welcome->log == place.link->route().purpose->log))
+    return place.link.get();
   return welcome != nullptr && welcome->epoch == place.at_coordinator ? &coordinator_ : nullptr;
 }
 
@@ -36,16 +39,25 @@ void Locator::on_located(const std::string& store, const Result<std::string>& ad
   }
   const Result<io::Address> parsed = io::parse_address(*address);
   if (!parsed) return finish(store, parsed.failure());
-  place.link = std::make_unique<rpc::Link>(
-      loop_, rpc::route_to_store(
-                 loop_, store, *parsed, [token = coordinator_.credential()] { return token; },
-                 coordinator_.route().tls));
+  rpc::Route route = rpc::route_to_store(
+      loop_, store, *parsed, [token = coordinator_.credential()] { return token; },
+      coordinator_.route().tls);
+  route.purpose = {coordinator_.welcome()->log};
+  if (place.link)
+    place.link->shut_down({ErrorKind::unavailable, "the coordinator has another log now"});
+  place.link = std::make_unique<rpc::Link>(loop_, std::move(route));
   place.link->connect([this, store](const Result<>& connection) { finish(store, connection); });
 }
 
 void Locator::finish(const std::string& store, const Result<>& connection) {
   for (auto& done : std::exchange(places_[store].waiting, {})) {
-    done(connection ? Result{connected(store)} : connection.failure());
+    rpc::Link* const link = connection ? connected(store) : nullptr;
+    if (link != nullptr) {
+      done(link);
+    } else {
+      done(connection ? fail(ErrorKind::unavailable, "lost the connection to \"{}\"", store)
+                      : connection.failure());
+    }
   }
 }
 

@@ -80,7 +80,7 @@ void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOption
   }
 }
 
-Awaitable<> Client::async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&)> body,
+Awaitable<> Client::async_retry(std::move_only_function<Awaitable<>(AsyncTransaction&)> body,
                                 ScopeOptions options, std::optional<std::string> token) {
   io::Loop& loop = agent().loop();
   const client::Caller caller = co_await client::this_coroutine();

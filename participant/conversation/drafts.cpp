@@ -12,7 +12,7 @@ using host::Branch;
 constexpr std::string_view topic = "q";
 
 void note(Draft& draft, const Queue& queue) {
-  if (std::ranges::count(draft.queues, &queue) == 0) draft.queues.push_back(&queue);
+  if (!std::ranges::contains(draft.queues, &queue)) draft.queues.push_back(&queue);
 }
 
 bool could_ever_fit(const Draft& draft, const Plan::Sent& next, const Queue::Row& limit) {
@@ -51,10 +51,10 @@ Result<> Drafts::charge(Draft& draft, std::size_t bytes) {
     return fail(ErrorKind::invalid,
                 "its work on conversations is over the limit of {} MiB; split it",
                 limits::transaction_bytes / limits::mib);
-  if (bytes_ > limits::uncommitted_bytes)
+  if (bytes_ > shelf_.log().most_uncommitted_bytes())
     return fail(ErrorKind::overloaded,
                 "the queues are at their limit of {} MiB of uncommitted work",
-                limits::uncommitted_bytes / limits::mib);
+                shelf_.log().most_uncommitted_bytes() / limits::mib);
   return {};
 }
 
@@ -99,7 +99,7 @@ const Plan::Locked* Drafts::uncommitted(DialogId dialog) const {
 bool Drafts::is_committing(const Queue& queue, std::uint64_t turn) const {
   for (auto draft = prepared_.begin(); draft != prepared_.end() && draft->turn <= turn; ++draft) {
     // The end of a dialog goes to a queue that the draft need not know.
-    if (!draft->plan.ended.empty() || std::ranges::count(draft->queues, &queue) > 0) return true;
+    if (!draft->plan.ended.empty() || std::ranges::contains(draft->queues, &queue)) return true;
   }
   return false;
 }
@@ -141,7 +141,7 @@ void Drafts::prepare(Branch& branch) {
   Draft& draft = Draft::of(branch);
   if (draft.held.empty()) {
     withdraw(draft);
-    return host_->on_vote(branch, Vote::read_only);
+    return shelf_.log().confirm([this, &branch] { host_->on_vote(branch, Vote::read_only); });
   }
   draft.plan.tx = branch.tx();
   for (const Group* group : draft.held) draft.plan.locked.push_back({group->queue.name, group->id});
@@ -188,7 +188,9 @@ void Drafts::withdraw(Draft& draft) {
 }
 
 void Drafts::let_go(Branch& branch) {
-  for (Group* group : std::exchange(Draft::of(branch).held, {})) {
+  const auto held = Draft::of(branch).held;
+  Draft::of(branch).held.clear();
+  for (Group* group : held) {
     group->holder = nullptr;
     groups_.update(*group);
   }

@@ -80,7 +80,7 @@ Result<Delivery> Receivers::from_dialog(Request& request) {
       is_open ? Plan::Locked{row->at(id).queue, row->at(id).group} : *new_one;
   if (place.queue != request.queue.name)
     return fail(ErrorKind::invalid, "dialog {} receives in the queue \"{}\", and not in \"{}\"",
-                fmt::underlying(id), place.queue, request.queue.name);
+                std::to_underlying(id), place.queue, request.queue.name);
   request.awaited = Group::name_of(request.queue, place.group);
   return is_open ? from_group(request, groups_.get(request.queue, place.group)) : Delivery{};
 }

@@ -103,9 +103,7 @@ class Service::Parts {
   template <class Call, class Handler, class Reply = typename Call::Reply>
   void serve(rpc::Server& server, Handler handler) {
     server.on<Call>([this, handler](SessionId, const Call& call, Callback<Reply> done) {
-      shelf_.log().force([result = Result<Reply>{handler(call)}, done = std::move(done)]() mutable {
-        done(std::move(result));
-      });
+      shelf_.log().force_and_answer(Result<Reply>{handler(call)}, std::move(done));
     });
   }
 

@@ -87,8 +87,8 @@ void Host::hear_of_forced(const rpc::Command& command) {
   switch (command.action) {
     case rpc::Action::prepare:
     case rpc::Action::commit_one_phase:
-      if (has_committed) return report_({command.tx, rpc::Answer::yes});
-      return report_({command.tx, rpc::Answer::no, why_gone(command.tx)});
+      if (has_committed) return tell({command.tx, rpc::Answer::yes});
+      return tell({command.tx, rpc::Answer::no, why_gone(command.tx)});
     case rpc::Action::forget:
       return forget_forced(command.tx, [](const Result<>&) {});
     case rpc::Action::commit:
@@ -96,11 +96,11 @@ void Host::hear_of_forced(const rpc::Command& command) {
       break;
   }
   if (has_committed != (command.action == rpc::Action::commit))
-    return report_({command.tx, rpc::Answer::heuristic});
+    return tell({command.tx, rpc::Answer::heuristic});
   // That another operator agrees does not say how it really ended.
   if (command.is_forced.value_or(false)) return;
   forget_forced(command.tx, [this, tx = command.tx, has_committed](const Result<>&) {
-    if (has_committed) report_({tx, rpc::Answer::committed});
+    if (has_committed) tell({tx, rpc::Answer::committed});
   });
 }
 

@@ -20,7 +20,7 @@ Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_o
                      }} {
   locks_.on_wait([this] {
     watch_lock_deadlines();
-    on_wait_();
+    for (Audience* audience : audiences_) audience->on_wait();
   });
   backend_.recover(*this);
 }
@@ -139,7 +139,7 @@ void Host::abort(const TxId& tx, const Failure& why) {
     start_abort(*branch, why);
 }
 
-std::optional<rpc::Attachment> Host::attachment() const {
+std::optional<rpc::Attachment> Host::attachment(const Audience& audience) const {
   rpc::Attachment attachment{.resource = name_,
                              .instance = instance_,
                              .identity = traits_.identity,
@@ -151,11 +151,14 @@ std::optional<rpc::Attachment> Host::attachment() const {
                              .is_deputy = traits_.is_deputy};
   if (traits_.is_deputy) return attachment;
   for (const auto& [tx, branch] : branches_) {
+    if (!audience.is_concerned_with(tx)) continue;
     if (branch->state == State::deciding) return std::nullopt;
     if (branch->state == State::prepared) attachment.prepared.push_back(tx);
     if (branch->state == State::decided) attachment.committed.push_back(tx);
   }
-  for (const auto& [tx, forcing] : forced_) attachment.prepared.push_back(tx);
+  for (const auto& [tx, forcing] : forced_) {
+    if (audience.is_concerned_with(tx)) attachment.prepared.push_back(tx);
+  }
   return attachment;
 }
 
@@ -177,6 +180,12 @@ Branch& Host::restore(const TxId& tx, State state) {
   Branch& branch = known != nullptr ? *known : open({.tx = tx});
   branch.state = state;
   return branch;
+}
+
+void Host::tell(const rpc::Report& report) {
+  for (Audience* audience : audiences_) {
+    if (audience->is_concerned_with(report.tx)) audience->hear(report);
+  }
 }
 
 Branch* Host::find(const TxId& tx) {
@@ -229,12 +238,12 @@ Failure Host::why_gone(const TxId& tx) const {
 void Host::ask_for_vote(const rpc::Command& command) {
   if (const Branch* const known = find(command.tx)) {
     // A repeat gets the same answer, now or when there is one.
-    if (known->state == State::prepared) return report_({command.tx, Answer::yes});
-    if (known->state == State::decided) return report_({command.tx, Answer::committed});
+    if (known->state == State::prepared) return tell({command.tx, Answer::yes});
+    if (known->state == State::decided) return tell({command.tx, Answer::committed});
     if (known->state != State::working && known->state != State::aborting) return;
   }
   Result<Branch*> branch = branch_to_vote(command.tx, command.branch);
-  if (!branch) return report_({command.tx, Answer::no, branch.failure()});
+  if (!branch) return tell({command.tx, Answer::no, branch.failure()});
   start_vote(**branch, command.action);
 }
 
@@ -280,18 +289,18 @@ void Host::on_vote(Branch& branch, Result<Vote> vote) {
   }
 
   if (local_voter) return local_voter(vote ? Result{Consent{*vote, id}} : vote.failure());
-  report_(std::move(report));
+  tell(report);
 }
 
 void Host::commit(const TxId& tx) {
   Branch* branch = find(tx);
-  if (branch == nullptr && traits_.is_deputy) return report_({tx, Answer::handed_over});
+  if (branch == nullptr && traits_.is_deputy) return tell({tx, Answer::handed_over});
   // Another process on the same data may have prepared it since this one called `recover`.
   if (branch == nullptr && !traits_.is_sealed) branch = &restore(tx, State::prepared);
   if (branch != nullptr && branch->state == State::committing) return;
   if (branch == nullptr || branch->state != State::prepared) {
     // It voted yes once, so it has committed already, and the acknowledgement was lost.
-    return report_({tx, Answer::committed});
+    return tell({tx, Answer::committed});
   }
   branch->state = State::committing;
   backend_.commit(*branch);
@@ -305,7 +314,7 @@ void Host::on_finished(Branch& branch) {
   const auto heard = is_forced ? std::exchange(forced->second.heard, std::nullopt) : std::nullopt;
   if (has_committed) {
     ++totals_.committed;
-    if (!is_forced) report_({branch.tx(), Answer::committed});
+    if (!is_forced) tell({branch.tx(), Answer::committed});
   } else if (branch.locks.is_waiting()) {
     locks_.release(branch.locks, why_gone(branch.tx()));
   }
@@ -316,7 +325,7 @@ void Host::on_finished(Branch& branch) {
 }
 
 void Host::hand_over(Branch& branch, std::optional<Failure> cause) {
-  report_({branch.tx(), Answer::handed_over, std::move(cause), branch.id});
+  tell({branch.tx(), Answer::handed_over, std::move(cause), branch.id});
   close(branch);
 }
 

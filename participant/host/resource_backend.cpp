@@ -48,7 +48,7 @@ ResourceBackend::ResourceBackend(io::Loop& loop, std::string name,
 }
 
 void ResourceBackend::run(const TxId& tx, Task work,
-                          absl::AnyInvocable<void(std::exception_ptr)> done) {
+                          std::move_only_function<void(std::exception_ptr)> done) {
   auto kept = std::make_unique<Task>(std::move(work));
   const Lane::Call call{Method::work, tx, kept.get()};
   lane_for(tx).call(call, [kept = std::move(kept), done = std::move(done)](

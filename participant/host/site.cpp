@@ -5,7 +5,7 @@
 namespace assent::host {
 
 Site::Site(io::Loop& loop, rpc::Server& server, std::vector<Host*> hosts)
-    : loop_{loop}, hosts_{std::move(hosts)} {
+    : loop_{loop}, hosts_{std::move(hosts)}, choice_{loop, [this] { choose_liaisons(); }} {
   server.on<rpc::Abandon>([this](SessionId, const rpc::Abandon& call) {
     const auto host = std::ranges::find(hosts_, call.resource, &Host::name);
     if (host != hosts_.end())
@@ -16,11 +16,34 @@ Site::Site(io::Loop& loop, rpc::Server& server, std::vector<Host*> hosts)
   });
 }
 
-void Site::attach(rpc::Route coordinator, const std::string& address,
-                  const std::function<void(const Result<>&)>& on_attempt) {
-  coordinator_ = std::make_unique<rpc::Link>(loop_, std::move(coordinator));
-  for (Host* host : hosts_)
-    uplinks_.push_back(std::make_unique<Uplink>(loop_, *coordinator_, *host, address, on_attempt));
+void Site::attach(std::vector<rpc::Route> routes, std::string address,
+                  Liaison::OnAttached on_attached) {
+  address_ = std::move(address);
+  on_attached_ = std::move(on_attached);
+  for (rpc::Route& route : routes)
+    liaisons_.emplace_back(loop_, rpc::to_any_node(std::move(route)), liaisons_,
+                           [this] { choice_.soon(); });
+}
+
+/// Puts one on duty for each log, which is in touch with its latest run.
+void Site::choose_liaisons() {
+  for (const Liaison& liaison : liaisons_) {
+    if (const rpc::Welcome* const welcome = liaison.link().welcome())
+      epochs_[welcome->log] = std::max(epochs_[welcome->log], welcome->epoch);
+  }
+  const auto is_current = [this](const Liaison& liaison) {
+    const rpc::Welcome* const welcome = liaison.link().welcome();
+    return welcome != nullptr && welcome->epoch != Epoch{} &&
+           welcome->epoch == epochs_[welcome->log];
+  };
+  for (Liaison& liaison : liaisons_) {
+    if (!is_current(liaison) || liaison.has_been_told_of_others()) liaison.stand_down();
+  }
+  for (Liaison& liaison : liaisons_) {
+    const auto serves_its_log = [&](const Liaison& other) { return other.serves(liaison.log()); };
+    if (is_current(liaison) && std::ranges::none_of(liaisons_, serves_its_log))
+      liaison.take_duty(hosts_, address_, on_attached_);
+  }
 }
 
 void Site::stop_admitting() {
@@ -28,14 +51,18 @@ void Site::stop_admitting() {
 }
 
 bool Site::is_drained() const {
-  for (std::size_t index = 0; index < uplinks_.size(); ++index) {
-    if (uplinks_[index]->is_attached() && hosts_[index]->open_branches() > 0) return false;
-  }
-  return true;
+  return !is_attached() ||
+         std::ranges::all_of(hosts_, [](const Host* host) { return host->open_branches() == 0; });
 }
 
 bool Site::is_attached() const {
-  return !uplinks_.empty() && std::ranges::all_of(uplinks_, &Uplink::is_attached);
+  return std::ranges::any_of(liaisons_, &Liaison::is_attached);
+}
+
+bool Site::is_attached_to(LogId log) const {
+  return std::ranges::any_of(liaisons_, [&](const Liaison& liaison) {
+    return liaison.is_attached() && liaison.serves(log);
+  });
 }
 
 std::vector<TxSummary> Site::lock_holders(Duration time) const {

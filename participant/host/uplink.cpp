@@ -17,21 +17,33 @@ constexpr auto retry_after_sync = 1ms;
 }  // namespace
 
 Uplink::Uplink(io::Loop& loop, rpc::Link& link, Host& host, std::optional<std::string> address,
-               std::function<void(const Result<>&)> on_attempt)
+               std::function<void(const Result<>&)> on_attempt, Neighbours* neighbours)
     : loop_{loop},
       link_{link},
       host_{host},
       address_{std::move(address)},
       on_attempt_{std::move(on_attempt)},
+      neighbours_{neighbours},
       send_{loop, [this] { send(); }},
       retry_{loop, [this] { attach(); }} {
-  host_.report_to([this](rpc::Report report) {
-    if (!is_speaking_) return;
-    reports_.push_back(std::move(report));
-    if (reports_.size() >= most_reports) return send();
-    send_.soon();
-  });
+  host_.add(*this);
   link_.add(*this);
+}
+
+Uplink::~Uplink() {
+  link_.remove(*this);
+  host_.remove(*this);
+}
+
+void Uplink::hear(const rpc::Report& report) {
+  if (!is_speaking_) return;
+  reports_.push_back(report);
+  if (reports_.size() >= most_reports) return send();
+  send_.soon();
+}
+
+void Uplink::on_wait() {
+  if (waits_) waits_->wake();
 }
 
 void Uplink::on_disconnected() {
@@ -44,7 +56,7 @@ void Uplink::on_disconnected() {
 }
 
 void Uplink::attach() {
-  std::optional<rpc::Attachment> attachment = host_.attachment();
+  std::optional<rpc::Attachment> attachment = host_.attachment(*this);
   if (!attachment) return retry_.after(retry_after_sync);
   attachment->address = address_;
   is_speaking_ = true;
@@ -55,7 +67,7 @@ void Uplink::attach() {
 void Uplink::on_attached(const Result<>& attached) {
   if (attached) {
     catch_up();
-    waits_.emplace(loop_, link_, host_);
+    waits_.emplace(loop_, link_, host_, neighbours_);
     last_refusal_.clear();
     return poll(0ms);
   }
@@ -73,8 +85,9 @@ void Uplink::on_attached(const Result<>& attached) {
 /// Only the coordinator tells a resource to drop a joined service's work, and it may have tried to
 /// while the resource was away.
 void Uplink::catch_up() {
-  for (const TxId& tx :
-       host_.working([](const Branch& branch) { return branch.has_joined_work; })) {
+  for (const TxId& tx : host_.working([this](const Branch& branch) {
+         return branch.has_joined_work && is_concerned_with(branch.tx());
+       })) {
     link_.call(rpc::AskOutcome{tx, true},
                lifetime_.guard([this, tx](const Result<rpc::Verdict>& verdict) {
                  if (verdict && verdict->cause) host_.abandon(tx, *verdict->cause);

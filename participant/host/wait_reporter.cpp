@@ -11,12 +11,13 @@ constexpr std::chrono::microseconds interval_per_blocker{5};
 
 }  // namespace
 
-WaitReporter::WaitReporter(io::Loop& loop, rpc::Link& link, Host& host)
-    : link_{link}, host_{host}, next_report_{loop, [this] { report(); }} {
-  host_.on_wait([this] {
-    if (!is_watching_) watch();
-  });
+WaitReporter::WaitReporter(io::Loop& loop, rpc::Link& link, Host& host, Neighbours* neighbours)
+    : link_{link}, host_{host}, neighbours_{neighbours}, next_report_{loop, [this] { report(); }} {
   watch();
+}
+
+void WaitReporter::wake() {
+  if (!is_watching_) watch();
 }
 
 void WaitReporter::watch() {
@@ -29,21 +30,25 @@ void WaitReporter::watch() {
 }
 
 void WaitReporter::report() {
-  const rpc::ReportWaits call{host_.name(),
-                              host_.locks().waits(ripening_, limits::reported_blockers)};
+  rpc::ReportWaits call{host_.name(), host_.locks().waits(ripening_, limits::reported_blockers)};
   // The first report after the last wait has ended is sent, though it is empty.
   if (std::exchange(reported_blockers_, 0) == 0 && call.waits.empty()) {
     is_urgent_ = false;
     return watch();
   }
   for (const LockWait& wait : call.waits) reported_blockers_ += std::ssize(wait.blockers);
+  if (neighbours_ != nullptr) {
+    std::erase_if(call.waits, [this](const LockWait& wait) { return neighbours_->have(wait.tx); });
+    call.bulletins = neighbours_->news();
+  }
   link_.call(call, lifetime_.guard([this](Result<rpc::Rulings> answer) {
-    if (answer) obey(*answer);
+    if (answer) obey(std::move(*answer));
     watch();
   }));
 }
 
-void WaitReporter::obey(const rpc::Rulings& answer) {
+void WaitReporter::obey(rpc::Rulings answer) {
+  if (neighbours_ != nullptr) neighbours_->pass_on(std::move(answer.bulletins));
   is_urgent_ = answer.is_urgent;
   for (const rpc::Ruling& ruling : answer.rulings) {
     if (ruling.refusal) {

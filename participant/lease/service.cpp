@@ -18,14 +18,14 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, std::size_t
   serve<rpc::RequireLease>(server);
   server.on<rpc::WithdrawLease>([this](SessionId, const rpc::WithdrawLease& call, Callback<> done) {
     table_.withdraw(call.key, call.owner, call.request);
-    when_durable({}, std::move(done));
+    log_.force_and_answer({}, std::move(done));
   });
   server.on<rpc::BreakLease>([this](SessionId, const rpc::BreakLease& call, Callback<> done) {
     break_open(call, std::move(done));
   });
   server.on<rpc::ListLeases>(
       [this](SessionId, const rpc::ListLeases& call, Callback<std::vector<LeaseClaim>> done) {
-        when_durable(Result{table_.list(call.after)}, std::move(done));
+        log_.force_and_answer(Result{table_.list(call.after)}, std::move(done));
       });
   server.on_close([this](SessionId session) { waiters_.erase(session); });
 }
@@ -78,8 +78,8 @@ void Service::handle(SessionId /*from*/, Branch* branch, const rpc::UnlockLease&
   const Tenure tenure{call.key, call.owner, call.token};
   if (branch != nullptr) return tie(*branch, tenure, Ties::Effect::unlock, std::move(done));
   const Result<Table::Grant> ended = table_.release(tenure);
-  when_durable(ended ? Result{rpc::LeaseReply{.token = ended->token}} : ended.failure(),
-               std::move(done));
+  log_.force_and_answer(ended ? Result{rpc::LeaseReply{.token = ended->token}} : ended.failure(),
+                        std::move(done));
 }
 
 void Service::handle(SessionId /*from*/, Branch* branch, const rpc::RequireLease& call, Done done) {
@@ -89,7 +89,7 @@ void Service::handle(SessionId /*from*/, Branch* branch, const rpc::RequireLease
 void Service::break_open(const rpc::BreakLease& call, Callback<> done) {
   const std::optional<Tenure> broken = table_.break_open(call.key);
   if (!broken)
-    return when_durable(
+    return log_.force_and_answer(
         Result<>{fail(ErrorKind::invalid, "no one holds the lease {}{}", text::quoted(call.key),
                       table_.is_pinned(call.key)
                           ? ", but a commit that required it is unfinished; see: assent tx list"
@@ -98,7 +98,7 @@ void Service::break_open(const rpc::BreakLease& call, Callback<> done) {
   logging::warn("an operator broke the lease {} of {}, with token {}: {}",
                 text::quoted(broken->key), text::quoted(broken->owner), broken->token,
                 call.reason.empty() ? "no reason was given" : text::printable(call.reason));
-  when_durable({}, std::move(done));
+  log_.force_and_answer({}, std::move(done));
 }
 
 void Service::tie(Branch& branch, Tenure tenure, Ties::Effect effect, Done done) {
@@ -114,17 +114,11 @@ void Service::tie(Branch& branch, Tenure tenure, Ties::Effect effect, Done done)
 void Service::answer(Branch* branch, const Result<Table::Grant>& grant, Instant asked, Done done) {
   if (!grant) {
     if (branch != nullptr) host_.abandon(TxId{branch->tx()}, grant.failure());
-    return when_durable(Result<rpc::LeaseReply>{grant.failure()}, std::move(done));
+    return log_.force_and_answer(Result<rpc::LeaseReply>{grant.failure()}, std::move(done));
   }
   const rpc::LeaseReply reply{branch != nullptr ? branch->id : BranchId::none, grant->token,
                               std::chrono::floor<rpc::microseconds>(grant->expires - asked)};
-  when_durable(Result{reply}, std::move(done));
-}
-
-template <class T>
-void Service::when_durable(Result<T> result, Callback<T> done) {
-  log_.force(
-      [result = std::move(result), done = std::move(done)]() mutable { done(std::move(result)); });
+  log_.force_and_answer(Result{reply}, std::move(done));
 }
 
 }  // namespace assent::lease

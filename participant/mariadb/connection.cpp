@@ -95,7 +95,31 @@ class Connection final : public sql::Connection {
       start += fmt::format("SET TRANSACTION ISOLATION LEVEL {}; ", rpc::name_of(opening.isolation));
     if (opening.is_read_only) start += "SET TRANSACTION READ ONLY; ";
     branch().receipt = number_;
-    link_.query(start + "XA START " + xid());
+    start += "XA START " + xid();
+    if (sql::is_strong(opening.isolation)) start += shut_other_gates();
+    link_.query(start);
+  }
+
+  /// A locking read waits for the marks that it meets, lets in no new one, and takes no snapshot.
+  std::string shut_other_gates() {
+    const auto reading = [&](std::string_view range) {
+      return fmt::format(
+          "; SELECT COUNT(*) FROM {} FORCE INDEX (PRIMARY) WHERE tx {} LOCK IN SHARE MODE",
+          link_.marks_table(), range);
+    };
+    const std::string digits = sql::digits_of(branch().opening.tx.log);
+    return reading("< '" + digits + "'") + reading("> '" + digits + ".'");
+  }
+
+  /// This cannot wait for the vote, at which the transaction's other branches open their gates.
+  void enter_gate_if_due() {
+    if (!sql::is_strong(branch().opening.isolation) || !has_written()) return;
+    if (!std::exchange(branch().is_inside_its_gate, true)) link_.query(marking(number_));
+  }
+
+  std::string marking(BranchId receipt) {
+    return fmt::format("INSERT INTO {} (tx, receipt, has_committed) VALUES ('{}', {}, true)",
+                       link_.marks_table(), branch().opening.tx, std::to_underlying(receipt));
   }
 
   sql::Rows execute_now(sql::Statements statements) {
@@ -108,6 +132,7 @@ class Connection final : public sql::Connection {
       rows = run(statement);
       if (!rows.columns().empty() || !note_state()) check_state();
     }
+    enter_gate_if_due();
     return rows;
   }
 
@@ -130,12 +155,12 @@ class Connection final : public sql::Connection {
         0)
       return has_written();
     const std::string_view state{data, size};
-    if (state.find('w') != std::string_view::npos) {
+    if (state.contains('w')) {
       sql::refuse({ErrorKind::invalid,
                    "it wrote to a table that has no transactions, so that write cannot be undone; "
                    "use ENGINE = InnoDB"});
     }
-    if (state.find('W') != std::string_view::npos) branch().has_written = true;
+    if (state.contains('W')) branch().has_written = true;
     return has_written();
   }
 
@@ -165,6 +190,7 @@ class Connection final : public sql::Connection {
     if (count_failures() != before)
       sql::refuse({ErrorKind::invalid, "a statement in native code failed"});
     check_state();
+    enter_gate_if_due();
     return {};
   }
 
@@ -188,18 +214,15 @@ class Connection final : public sql::Connection {
   }
 
   std::string statements_for(Ending ending) {
-    const auto marked = [&](BranchId receipt) {
-      return fmt::format(
-          "INSERT INTO {} (tx, receipt, has_committed) VALUES ('{}', {}, true); XA END {}; ",
-          link_.marks_table(), branch().opening.tx, fmt::underlying(receipt), xid());
-    };
     switch (ending) {
       case Ending::prepare:
-        return marked(number_) + "XA PREPARE " + xid();
+        return fmt::format("{0}XA END {1}; XA PREPARE {1}",
+                           branch().is_inside_its_gate ? "" : marking(number_) + "; ", xid());
       case Ending::commit_prepared:
         return "XA COMMIT " + xid();
       case Ending::commit_alone:
-        return marked(BranchId::none) + "XA COMMIT " + xid() + " ONE PHASE";
+        return fmt::format("{0}; XA END {1}; XA COMMIT {1} ONE PHASE", marking(BranchId::none),
+                           xid());
       case Ending::release:
         return fmt::format("XA END {0}; XA COMMIT {0} ONE PHASE", xid());
       case Ending::roll_back_prepared:

@@ -19,7 +19,11 @@ constexpr const char* session_settings = R"(
   SET autocommit = 1, innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, max_statement_time = 10;
   SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED)";
 
-constexpr const char* make_marks = R"(
+constexpr const char* make_tables = R"(
+  CREATE TABLE IF NOT EXISTS assent_notices (
+    sender VARCHAR(300) CHARACTER SET ascii COLLATE ascii_bin PRIMARY KEY, body LONGTEXT CHARACTER SET ascii NOT NULL,
+    made TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6))
+  ENGINE = InnoDB COMMENT 'What coordinators tell each other of their waits';
   CREATE TABLE IF NOT EXISTS assent_marks (
     tx VARCHAR(70) CHARACTER SET ascii COLLATE ascii_bin, receipt BIGINT, has_committed BOOLEAN NOT NULL,
     made TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6), PRIMARY KEY (tx, receipt))
@@ -48,8 +52,9 @@ class Inspector final : public sql::Inspector {
     link_.query(session_settings);
   }
 
-  Identity set_up() override {
-    if (query("SHOW TABLES LIKE 'assent\\_marks'").empty()) query(make_marks);
+  Identity set_up(LogId log) override {
+    if (query("SHOW TABLES LIKE 'assent\\_marks'").empty()) query(make_tables);
+    make_gate(log);
     // The oldest, in case two servers have each made one.
     const std::string ask =
         "SELECT receipt FROM assent_marks WHERE tx = 'identity' ORDER BY made, receipt LIMIT 1";
@@ -75,7 +80,7 @@ class Inspector final : public sql::Inspector {
 
   /// Only the mark is believed, and not what XA COMMIT answers.
   Outcome finish(const sql::BranchName& branch, Outcome wanted) override {
-    if (std::ranges::count(prepared(), branch) > 0) {
+    if (std::ranges::contains(prepared(), branch)) {
       if (!is_detached(branch.receipt)) return Outcome::pending;
       try {
         query((wanted == Outcome::committed ? "XA COMMIT " : "XA ROLLBACK ") +
@@ -89,7 +94,7 @@ class Inspector final : public sql::Inspector {
 
     const std::string ask =
         fmt::format("SELECT 1 FROM assent_marks WHERE tx = '{}' AND receipt = {}", branch.tx,
-                    fmt::underlying(branch.receipt));
+                    std::to_underlying(branch.receipt));
     if (query("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED; " + ask).empty())
       return Outcome::aborted;
     if (!query(ask).empty()) return Outcome::committed;
@@ -113,6 +118,16 @@ class Inspector final : public sql::Inspector {
   Duration wait_interval() const override { return 110ms; }
 
  private:
+  /// A coordinator's gate is its stretch of the table of marks, between two rows that stay.
+  void make_gate(LogId log) {
+    const std::string digits = sql::digits_of(log);
+    if (!query(fmt::format("SELECT 1 FROM assent_marks WHERE tx = '{}'", digits)).empty()) return;
+    query(
+        fmt::format("INSERT IGNORE INTO assent_marks (tx, receipt, has_committed) VALUES ('{0}', "
+                    "1, false), ('{0}.', 1, false)",
+                    digits));
+  }
+
   /// While the connection that prepared a branch lives, no other can finish it. So it is killed.
   bool is_detached(BranchId receipt) {
     const auto holder = query("SELECT IS_USED_LOCK(" + Link::lock_of(receipt) + ")")
@@ -133,8 +148,10 @@ class Inspector final : public sql::Inspector {
     return false;
   }
 
-  std::string marks_table() const override { return link_.marks_table(); }
-  std::string_view on_duplicate() const override { return "ON DUPLICATE KEY UPDATE"; }
+  std::string table(std::string_view name) const override { return fmt::format("assent_{}", name); }
+  std::string on_duplicate(std::string_view /*key*/) const override {
+    return "ON DUPLICATE KEY UPDATE";
+  }
 
   /// A scan would wait for the marks of prepared branches.
   std::string erasing(const std::string& keys) const override {

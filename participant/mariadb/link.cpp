@@ -165,7 +165,7 @@ sql::Rows Link::query(const std::string& text) const {
 
 std::string Link::xid_of(const sql::BranchName& branch) const {
   return fmt::format("'{}', '{}:{}', {}", branch.tx, facts_.get<std::string>(0, "digest"),
-                     fmt::underlying(branch.receipt), xid_format);
+                     std::to_underlying(branch.receipt), xid_format);
 }
 
 std::optional<sql::BranchName> Link::parse_xid(int format, std::string_view gtrid,
@@ -177,7 +177,7 @@ std::optional<sql::BranchName> Link::parse_xid(int format, std::string_view gtri
 }
 
 std::string Link::lock_of(BranchId receipt) {
-  return fmt::format("'assent:{}'", fmt::underlying(receipt));
+  return fmt::format("'assent:{}'", std::to_underlying(receipt));
 }
 
 std::int64_t random_number() {

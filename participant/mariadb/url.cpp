@@ -16,8 +16,7 @@ std::optional<Url> Url::parse(std::string_view text) {
 
   Url url{parsed->user(), parsed->password(), parsed->host_address(), parsed->port_number(),
           parsed->segments().front()};
-  if (url.database.empty() || url.database.find('@') != std::string::npos ||
-      (parsed->has_port() && url.port == 0))
+  if (url.database.empty() || url.database.contains('@') || (parsed->has_port() && url.port == 0))
     return std::nullopt;
 
   const std::map<std::string, std::string*> options{
@@ -28,7 +27,7 @@ std::optional<Url> Url::parse(std::string_view text) {
     if (option == options.end()) return std::nullopt;
     *option->second = given.value;
   }
-  if (url.user.find(':') != std::string::npos) return std::nullopt;
+  if (url.user.contains(':')) return std::nullopt;
   return url;
 }
 

@@ -123,7 +123,7 @@ Turn::Done Turn::run(const Node& node, const Acquire& lock, Frame& frame, Place 
     if (!result && frame.phase == 0) note("waits in", node, "another has " + text::quoted(key));
 
     std::vector<std::string>& locks = instance_.record.locks;
-    if (result && std::ranges::count(locks, key) == 0) locks.push_back(key);
+    if (result && !std::ranges::contains(locks, key)) locks.push_back(key);
     if (!result && -(--frame.phase) < lock.options.attempts) {
       frame.deadline = now() + std::chrono::ceil<Time>(lock.options.delay);
       co_return has_come(*frame.deadline) && come_back_at_once();

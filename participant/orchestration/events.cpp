@@ -74,7 +74,7 @@ void Service::take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> don
         index < mailbox.events.size()) {
       reply.value = mailbox.events[index];
       if (!call.peek_past) mailbox.events.erase(mailbox.events.begin());
-    } else if (std::ranges::count(mailbox.waiters, call.waiter) == 0) {
+    } else if (!std::ranges::contains(mailbox.waiters, call.waiter)) {
       // Instances that end do not say so.
       if (std::has_single_bit(mailbox.waiters.size()))
         std::erase_if(mailbox.waiters, [&](DialogId bell) { return !queues_.is_open(bell); });

@@ -74,7 +74,7 @@ void Service::declare(SessionId /*from*/, const rpc::Declare& call, Callback<> d
   const std::string queue = queue_of(call.orchestration);
   if (!queues_.has_queue(queue)) queues_.create_queue(queue);
   log_.put('w' + call.orchestration, std::move(stored));
-  log_.force([done = std::move(done)]() mutable { done({}); });
+  log_.force_and_answer({}, std::move(done));
 }
 
 Result<std::vector<OutlineEntry>> Service::outline(const std::string& orchestration) const {

@@ -1,6 +1,9 @@
+#include <fmt/ranges.h>
+
 #include <assent/rpc/messages.h>
 #include <assent/sql/keywords.h>
 
+#include "gates.h"
 #include "lender.h"
 #include "pipeline.h"
 
@@ -16,7 +19,7 @@ constexpr std::size_t most_parameters = 65'535;
 const std::string ask_for_number = "SELECT pg_catalog.pg_current_xact_id_if_assigned()";
 const std::string take_a_number = "SELECT pg_catalog.pg_current_xact_id()";
 const std::string write_mark =
-    fmt::format("INSERT INTO {} (tx, receipt, has_committed) VALUES ($1, 0, true)", marks_table);
+    "INSERT INTO assent.marks (tx, receipt, has_committed) VALUES ($1, 0, true)";
 /// The two-phase commands always flush, and COMMIT must too.
 const std::string make_synchronous =
     "SELECT pg_catalog.set_config('synchronous_commit', 'on', true) WHERE "
@@ -29,10 +32,13 @@ const std::string refuse_hidden_writes = R"(
   WHERE EXISTS (SELECT FROM pg_catalog.pg_foreign_table) AND pid = pg_catalog.pg_backend_pid()
     AND mode = 'RowExclusiveLock' AND relation IN (SELECT ftrelid FROM pg_catalog.pg_foreign_table))";
 
-std::string begin_for(const sql::Connection::Opening& opening) {
+std::vector<std::string> begin_for(const sql::Connection::Opening& opening) {
   const std::string level =
       opening.isolation ? fmt::format(" ISOLATION LEVEL {}", rpc::name_of(opening.isolation)) : "";
-  return fmt::format("BEGIN{} READ {}", level, opening.is_read_only ? "ONLY" : "WRITE");
+  std::vector statements{
+      fmt::format("BEGIN{} READ {}", level, opening.is_read_only ? "ONLY" : "WRITE")};
+  if (sql::is_strong(opening.isolation)) statements.append_range(shut_other_gates(opening));
+  return statements;
 }
 
 Result<> check_parameters(sql::Statements statements) {
@@ -97,7 +103,9 @@ class Connection final : public sql::Connection {
     switch (ending) {
       case Ending::prepare:
         if (last.empty() && branch().receipt != BranchId::none)
-          return send_alone("PREPARE TRANSACTION", gid(), std::move(done));
+          return pipeline_.send_alone(
+              enter_gate(branch().opening.gate) + "; PREPARE TRANSACTION" + gid(),
+              expect("PREPARE TRANSACTION", std::move(done)));
         [[fallthrough]];
       case Ending::commit_alone:
         return after_adding(last,
@@ -155,7 +163,10 @@ class Connection final : public sql::Connection {
             then(failure_of(*answers.error));
           });
     }
-    if (!std::exchange(branch().is_open, true)) pipeline_.add(begin_for(branch().opening), plan());
+    if (!std::exchange(branch().is_open, true)) {
+      for (const std::string& statement : begin_for(branch().opening))
+        pipeline_.add(statement, plan());
+    }
     for (const sql::Statement& statement : statements) {
       look_at(sql::Keywords{statement.text});
       pipeline_.add(statement.text, statement.parameters.empty() ? Plan::once : plan(),
@@ -193,6 +204,7 @@ class Connection final : public sql::Connection {
   }
 
   void number_and_prepare(Callback<> done) {
+    pipeline_.add(enter_gate(branch().opening.gate), plan());
     pipeline_.add(take_a_number, plan());
     pipeline_.add("PREPARE TRANSACTION" + gid(), Plan::once);
     pipeline_.send(
@@ -226,7 +238,8 @@ class Connection final : public sql::Connection {
 
   sql::Rows lend_now(Borrower& borrower) {
     if (const auto change = change_of_settings()) link_.query(*change);
-    if (!std::exchange(branch().is_open, true)) link_.query(begin_for(branch().opening));
+    if (!std::exchange(branch().is_open, true))
+      link_.query(fmt::format("{}", fmt::join(begin_for(branch().opening), "; ")));
     try {
       branch().has_written |= lender_.lend(link_, borrower);
     } catch (const sql::StatementError&) {

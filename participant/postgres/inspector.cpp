@@ -1,5 +1,6 @@
 #include <map>
 
+#include "gates.h"
 #include "link.h"
 
 namespace assent::postgres {
@@ -10,9 +11,13 @@ constexpr const char* session_settings = R"(
   SET default_transaction_isolation = 'read committed'; SET default_transaction_read_only = off;
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off')";
 
-/// The lock is for another server that is doing the same.
-constexpr const char* make_marks = R"(
-  SELECT pg_advisory_xact_lock(hashtext('assent.marks'));
+/// Another server may be doing the same.
+const std::string take_turns = "SELECT pg_advisory_xact_lock(hashtext('assent.marks'));";
+
+constexpr const char* make_tables = R"(
+  CREATE UNLOGGED TABLE IF NOT EXISTS assent.notices (
+    sender text PRIMARY KEY, body text NOT NULL, made timestamptz NOT NULL DEFAULT now());
+  COMMENT ON TABLE assent.notices IS 'What coordinators tell each other of their waits';
   CREATE TABLE IF NOT EXISTS assent.marks (
     tx text COLLATE "C", receipt bigint, has_committed boolean NOT NULL,
     made timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (tx, receipt));
@@ -48,26 +53,24 @@ class Inspector final : public sql::Inspector {
     link_.query(session_settings);
   }
 
-  Identity set_up() override {
+  Identity set_up(LogId log) override {
     const sql::Rows found = query(
         "SELECT to_regnamespace('assent') IS NOT NULL, EXISTS (SELECT FROM pg_tables WHERE "
         "schemaname = 'assent' AND tablename = 'marks')");
     try {
-      if (!found.get<bool>(0, 0))
-        query(
-            "SELECT pg_advisory_xact_lock(hashtext('assent.marks')); CREATE SCHEMA IF NOT EXISTS "
-            "assent");
-      if (!found.get<bool>(0, 1)) query(make_marks);
-      query("DELETE FROM assent.marks WHERE tx = ''");
+      if (!found.get<bool>(0, 0)) query(take_turns + "CREATE SCHEMA IF NOT EXISTS assent");
+      if (!found.get<bool>(0, 1)) query(take_turns + make_gates() + make_tables);
+      query("DELETE FROM assent.marks WHERE tx = ''; DELETE FROM assent.notices WHERE sender = ''");
+      Identity identity = link_.identity();
+      identity.gate = take_gate(*this, log);
+      return identity;
     } catch (const sql::StatementError& error) {
       if (error.sqlstate() != "42501") throw;
       sql::refuse(fail(ErrorKind::invalid,
-                       "the server's role cannot use the table assent.marks: {}; grant it that "
-                       "table, or if there is "
-                       "none, run CREATE SCHEMA assent AUTHORIZATION {}",
+                       "the server's role cannot use the schema assent: {}; grant it all of its "
+                       "tables, or if there is none, run CREATE SCHEMA assent AUTHORIZATION {}",
                        error.what(), text::quoted(whereabouts().role)));
     }
-    return link_.identity();
   }
 
   std::vector<sql::BranchName> prepared() override {
@@ -87,6 +90,13 @@ class Inspector final : public sql::Inspector {
       if (error.sqlstate() == "55000" || error.sqlstate() == "42704") return Outcome::pending;
       throw;
     }
+  }
+
+  void mark(const sql::BranchName& branch) override {
+    query(
+        fmt::format("INSERT INTO assent.marks (tx, receipt, has_committed) VALUES ('{}', {}, true) "
+                    "ON CONFLICT DO NOTHING",
+                    branch.tx, std::to_underlying(branch.receipt)));
   }
 
   std::optional<std::vector<Wait>> waits() override {
@@ -138,8 +148,9 @@ class Inspector final : public sql::Inspector {
   /// The number of a transaction that was prepared is durable, and so is never given to another.
   std::optional<Outcome> how_it_ended(BranchId number) {
     try {
-      const auto status = query(fmt::format("SELECT pg_xact_status('{}')", fmt::underlying(number)))
-                              .one<sql::Rows::Cell>();
+      const auto status =
+          query(fmt::format("SELECT pg_xact_status('{}')", std::to_underlying(number)))
+              .one<sql::Rows::Cell>();
       if (!status) return std::nullopt;  // Too long ago to tell.
       if (*status == "in progress") return Outcome::pending;
       return *status == "committed" ? Outcome::committed : Outcome::aborted;
@@ -150,9 +161,9 @@ class Inspector final : public sql::Inspector {
     }
   }
 
-  std::string marks_table() const override { return std::string{postgres::marks_table}; }
-  std::string_view on_duplicate() const override {
-    return "ON CONFLICT (tx, receipt) DO UPDATE SET";
+  std::string table(std::string_view name) const override { return fmt::format("assent.{}", name); }
+  std::string on_duplicate(std::string_view key) const override {
+    return fmt::format("ON CONFLICT ({}) DO UPDATE SET", key);
   }
   std::string erasing(const std::string& keys) const override {
     return fmt::format("DELETE FROM assent.marks WHERE (tx, receipt) IN (VALUES {})", keys);

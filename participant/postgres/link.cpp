@@ -33,8 +33,7 @@ std::string on_one_line(const char* message) {
 /// libpq gives no code for a failure to connect. In another language, each is merely tried again.
 ErrorKind kind_of_refusal(std::string_view message) {
   const auto says_any = [&](std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(
-        phrases, [&](auto phrase) { return message.find(phrase) != std::string_view::npos; });
+    return std::ranges::any_of(phrases, [&](auto phrase) { return message.contains(phrase); });
   };
   if (says_any({"authentication failed", "no password", "pg_hba.conf", "permission denied"}))
     return ErrorKind::denied;

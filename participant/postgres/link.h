@@ -13,8 +13,6 @@ namespace assent::postgres {
 
 using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-inline constexpr std::string_view marks_table = "assent.marks";
-
 /// A connection that has been found fit for two-phase commit.
 class Link {
  public:

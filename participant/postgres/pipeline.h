@@ -26,7 +26,7 @@ class Pipeline {
       return last;
     }
   };
-  using Done = absl::AnyInvocable<void(Answers)>;
+  using Done = std::move_only_function<void(Answers)>;
 
   /// `socket` is the connection's, and stays open for as long as this exists.
   Pipeline(io::Loop& loop, PGconn* connection, int socket);

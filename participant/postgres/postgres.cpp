@@ -27,9 +27,8 @@ bool is_well_formed(const std::string& url) {
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
     const std::string_view key = option->keyword;
     const std::string_view value = option->val == nullptr ? "" : option->val;
-    if ((key == "host" || key == "dbname") && value.find('@') != std::string_view::npos)
-      return false;
-    if (key == "user" && value.find(':') != std::string_view::npos) return false;
+    if ((key == "host" || key == "dbname") && value.contains('@')) return false;
+    if (key == "user" && value.contains(':')) return false;
     if (key == "port" && value.find_first_not_of("0123456789,") != std::string_view::npos)
       return false;
   }

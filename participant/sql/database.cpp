@@ -95,18 +95,16 @@ class Operations {
     });
   }
 
+  /// At a strong level, no gate may open before the last has been shut.
   bool may_ride_on_the_vote() const {
-    return attempt_->may_work_while_voting(resource_->host.name());
+    return !is_strong() && attempt_->may_work_while_voting(resource_->host.name());
   }
   const LocalResource* resource() const { return resource_; }
 
  private:
   Deputy& deputy() const { return static_cast<Deputy&>(*resource_->backend); }
 
-  bool is_strong() const {
-    return attempt_->terms().isolation.value_or(Isolation::read_committed) !=
-           Isolation::read_committed;
-  }
+  bool is_strong() const { return sql::is_strong(attempt_->terms().isolation); }
 
   static Result<> declared_late() {
     return Failure{
@@ -115,7 +113,7 @@ class Operations {
   }
 
   Result<> check(const Statement& statement) const {
-    if (statement.text.find('\0') != std::string::npos)
+    if (statement.text.contains('\0'))
       return Failure{ErrorKind::invalid, "a statement has a zero byte; pass data as a parameter"};
     const Keywords words{statement.text};
     if (attempt_->terms().isolation && words.sets_the_level())

@@ -53,9 +53,9 @@ void Deputy::check(const Whereabouts& whereabouts, Callback<> done) {
   if (knows_prefix_ && whereabouts.instance == approved_instance_) return done({});
   agent_.ask(rpc::CheckDatabase{source_.name, whereabouts.instance, whereabouts.role},
              lifetime_.guard([this, instance = whereabouts.instance,
-                              done = std::move(done)](Result<std::string> prefix) mutable {
-               if (!prefix) return done(prefix.failure());
-               lock_prefix_ = std::move(*prefix);
+                              done = std::move(done)](Result<rpc::Approval> approval) mutable {
+               if (!approval) return done(approval.failure());
+               approval_ = std::move(*approval);
                knows_prefix_ = true;
                if (!instance.empty()) approved_instance_ = std::move(instance);
                done({});
@@ -105,6 +105,7 @@ void Deputy::claim_connection(Session& session) {
         session.connected = agent_.loop().now();
         connected_.push_back(session);
         reporter_.wake();
+        session.plan.opening.gate = approval_.gate;
         session.connection()->begin(session.plan.opening);
         start_job(session);
       });
@@ -167,7 +168,7 @@ Failure Deputy::blame(const Session& session, Request& request, const Result<Row
 
 Failure Deputy::named(const Failure& failure) const {
   const std::string name = text::quoted(source_.name);
-  if (failure.message.find(name) != std::string::npos) return failure;
+  if (failure.message.contains(name)) return failure;
   return fail(failure.kind, "{}: {}", name, failure.message);
 }
 

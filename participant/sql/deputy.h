@@ -50,7 +50,7 @@ class Deputy final : public host::Backend,
 
   /// How the names of the locks that stand for this database start. It is known once `learn_prefix`
   /// has succeeded, or a statement has run.
-  const std::string& lock_prefix() const { return lock_prefix_; }
+  const std::string& lock_prefix() const { return approval_.lock_prefix; }
   void learn_prefix(Callback<> done);
 
   static const Plan* plan_of(host::Branch& branch);
@@ -124,7 +124,7 @@ class Deputy final : public host::Backend,
   client::Agent& agent_;
   Source source_;
   host::Host* host_ = nullptr;
-  std::string lock_prefix_;
+  rpc::Approval approval_;
   /// These hold for one connection to the coordinator.
   bool knows_prefix_ = false;
   std::string approved_instance_;

@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include <assent/sql/driver.h>
@@ -33,7 +34,7 @@ Failure Connection::failure_of(const StatementError& error) {
   return {error.kind(), error.what()};
 }
 
-void Connection::off_loop(absl::AnyInvocable<Rows()> work, Callback<Rows> done) {
+void Connection::off_loop(std::move_only_function<Rows()> work, Callback<Rows> done) {
   if (!worker_) worker_ = loop_.start_worker("assent-sql");
   worker_->run([this, work = std::move(work), done = lifetime_.guard(std::move(done))]() mutable {
     Result<Rows> result;
@@ -54,16 +55,16 @@ Outcome Inspector::settle(const TxId& tx) {
   query(
       fmt::format("INSERT INTO {} (tx, receipt, has_committed) VALUES ('{}', 0, false) {} made = "
                   "CURRENT_TIMESTAMP(6)",
-                  marks_table(), tx, on_duplicate()));
+                  table("marks"), tx, on_duplicate("tx, receipt")));
   const Rows mark = query(fmt::format(
-      "SELECT has_committed FROM {} WHERE tx = '{}' AND receipt = 0", marks_table(), tx));
+      "SELECT has_committed FROM {} WHERE tx = '{}' AND receipt = 0", table("marks"), tx));
   return mark.one<bool>() ? Outcome::committed : Outcome::aborted;
 }
 
 std::vector<BranchName> Inspector::marks(LogId log, std::size_t most) {
   const Rows rows = query(
-      fmt::format("SELECT tx, receipt FROM {} WHERE tx LIKE '{:016x}-%' AND has_committed LIMIT {}",
-                  marks_table(), static_cast<std::uint64_t>(log), most));
+      fmt::format("SELECT tx, receipt FROM {} WHERE tx LIKE '{}-%' AND has_committed LIMIT {}",
+                  table("marks"), digits_of(log), most));
   std::vector<BranchName> found;
   for (const auto& [text, receipt] : rows.as<std::string, std::int64_t>()) {
     if (const auto tx = TxId::parse(text)) found.push_back({*tx, BranchId{receipt}});
@@ -77,7 +78,7 @@ void Inspector::erase_marks(const std::vector<BranchName>& marks) {
     std::string keys;
     for (std::size_t index = start; index < std::min(start + batch, marks.size()); ++index) {
       keys += fmt::format("{}('{}', {})", index == start ? "" : ", ", marks[index].tx,
-                          fmt::underlying(marks[index].receipt));
+                          std::to_underlying(marks[index].receipt));
     }
     query(erasing(keys));
   }
@@ -85,16 +86,38 @@ void Inspector::erase_marks(const std::vector<BranchName>& marks) {
 
 /// A database drops a connection that is silent for its transaction's timeout, which is at most a
 /// day.
-void Inspector::erase_old_fences() {
+void Inspector::erase_leftovers() {
+  query(fmt::format("DELETE FROM {} WHERE made < CURRENT_TIMESTAMP - INTERVAL '1' HOUR",
+                    table("notices")));
   const Rows rows =
       query(fmt::format("SELECT tx FROM {} WHERE receipt = 0 AND NOT has_committed AND "
                         "made < CURRENT_TIMESTAMP - INTERVAL '3' DAY",
-                        marks_table()));
+                        table("marks")));
   std::vector<BranchName> fences;
   for (const auto& [text] : rows.as<std::string>()) {
     if (const auto tx = TxId::parse(text)) fences.push_back({*tx});
   }
   erase_marks(fences);
+}
+
+std::vector<std::string> Inspector::exchange_notices(LogId log, const std::string& name,
+                                                     std::string_view notice) {
+  const Rows rows =
+      query(fmt::format("INSERT INTO {0} (sender, body) VALUES ('{2}/{3}', '{4}') {1} body = "
+                        "'{4}', made = CURRENT_TIMESTAMP(6); "
+                        "SELECT body FROM {0} WHERE sender NOT LIKE '{2}/%' AND made > "
+                        "CURRENT_TIMESTAMP(6) - INTERVAL '1' SECOND",
+                        table("notices"), on_duplicate("sender"), digits_of(log), name,
+                        absl::Base64Escape(std::string{notice})));
+  std::vector<std::string> notices;
+  for (const auto& [body] : rows.as<std::string>()) {
+    if (std::string bytes; absl::Base64Unescape(body, &bytes)) notices.push_back(std::move(bytes));
+  }
+  return notices;
+}
+
+std::string digits_of(LogId log) {
+  return fmt::format("{:016x}", static_cast<std::uint64_t>(log));
 }
 
 ErrorKind kind_of(std::string_view sqlstate) {

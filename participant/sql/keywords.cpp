@@ -36,7 +36,7 @@ void skip_to_word(std::string_view& text) {
 }
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 }  // namespace

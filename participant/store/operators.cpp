@@ -30,7 +30,7 @@ void Node::serve_operators() {
   server_->on<rpc::Identify>(
       [this](SessionId, const rpc::Identify& call, Callback<Credential> done) {
         if (server_->secret().is_proved_by(call.shown)) return done(rpc::servers_own_credential());
-        identify(call.shown, std::move(done));
+        identify(call.shown, LogId{}, std::move(done));
       });
   server_->on<rpc::Resolve>([this](SessionId, const rpc::Resolve& call, Callback<> done) {
     host().force({call.tx, call.outcome}, std::move(done));
@@ -51,7 +51,7 @@ Status Node::status() {
       continue;
     }
     ++status.unfinished;
-    if (summary.phase == Phase::in_doubt && !site_.is_attached()) ++status.in_doubt;
+    if (summary.phase == Phase::in_doubt && !site_.is_attached_to(tx.log)) ++status.in_doubt;
     status.oldest = std::max(status.oldest, summary.age);
   }
   status.participants = {

@@ -13,7 +13,7 @@ struct StoreServer::State {
 
 StoreServer::StoreServer(const StoreServerOptions& options) : state_{std::make_unique<State>()} {
   value_or_raise(rpc::check_name(options.name));
-  const auto coordinator = value_or_raise(io::parse_addresses(options.coordinator));
+  const auto coordinators = value_or_raise(io::parse_addresses(options.coordinator));
   store::Node::Settings settings{.name = options.name,
                                  .listen = value_or_raise(io::parse_address(options.listen)),
                                  .max_open = options.max_open,
@@ -25,11 +25,12 @@ StoreServer::StoreServer(const StoreServerOptions& options) : state_{std::make_u
   settings.credential = rpc::read_or_create_token(options.token_file);
 
   state_->running.start(options.data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {
-    auto node = std::make_unique<store::Node>(
-        loop, std::move(disk), settings,
-        rpc::route_over_network(
-            loop, "the coordinator", coordinator,
-            [credential = settings.credential] { return credential; }, trust));
+    std::vector<rpc::Route> routes;
+    for (const io::Address& address : coordinators)
+      routes.push_back(rpc::route_over_network(
+          loop, "the coordinator", {address},
+          [credential = settings.credential] { return credential; }, trust));
+    auto node = std::make_unique<store::Node>(loop, std::move(disk), settings, std::move(routes));
     state_->route = node->route();
     state_->address = to_string(node->address());
     return node;

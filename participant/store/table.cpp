@@ -81,9 +81,9 @@ Result<> Table::write(Branch& branch, std::string_view key, std::optional<std::s
                 "its writes to one store are over the limit of {} MiB; split it",
                 limits::transaction_bytes / limits::mib);
   }
-  if (uncommitted_bytes_ > limits::uncommitted_bytes) {
+  if (uncommitted_bytes_ > log_.most_uncommitted_bytes()) {
     return fail(ErrorKind::overloaded, "a store is at its limit of {} MiB of uncommitted writes",
-                limits::uncommitted_bytes / limits::mib);
+                log_.most_uncommitted_bytes() / limits::mib);
   }
   return {};
 }
@@ -129,7 +129,8 @@ void Table::recover(host::Host& host) {
 
 void Table::prepare(Branch& branch) {
   Draft* const draft = draft_of(branch);
-  if (draft == nullptr) return host_->on_vote(branch, Vote::read_only);
+  if (draft == nullptr)
+    return log_.confirm([this, &branch] { host_->on_vote(branch, Vote::read_only); });
 
   BranchRecord record{.tx = branch.tx(), .locks = branch.locks.held()};
   std::erase_if(record.locks, [&](const Lock& lock) {
@@ -177,12 +178,12 @@ void Table::forget(Branch& branch) {
 
 void Table::remember_forced(const Forced& forced, Callback<> done) {
   log_.put(forced_prefix() + to_string(forced.tx), rpc::encode(forced));
-  log_.force([done = std::move(done)]() mutable { done({}); });
+  log_.force_and_answer({}, std::move(done));
 }
 
 void Table::forget_forced(const TxId& tx, Callback<> done) {
   log_.erase(forced_prefix() + to_string(tx));
-  log_.force([done = std::move(done)]() mutable { done({}); });
+  log_.force_and_answer({}, std::move(done));
 }
 
 Table::Draft* Table::draft_of(const Branch& branch) {

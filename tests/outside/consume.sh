@@ -64,7 +64,7 @@ from_the_package() {
   mkdir other
   cp "$root/tests/kit/resource_check_test.cpp" "$root/examples/postgres_to_mariadb.cpp" other
   cat >other/CMakeLists.txt <<'END'
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(Other LANGUAGES CXX)
 find_package(Assent REQUIRED COMPONENTS postgres mariadb)
 find_package(GTest REQUIRED)

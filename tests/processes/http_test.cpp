@@ -30,7 +30,7 @@ class Http : public testing::Test {
   }
 
   std::string bearer_for(CredentialRole role, const Words& resources = {}) const {
-    const std::string name = fmt::format("role-{}", fmt::underlying(role));
+    const std::string name = fmt::format("role-{}", std::to_underlying(role));
     Admin{client}.create_credential({name, role, resources}, scratch / name);
     return bearer(scratch / name);
   }

@@ -108,8 +108,7 @@ TEST_F(Payments, TheShellStartsPublishesAndAwaitsThroughAKill) {
 TEST_F(Payments, OperatorsListShowResumeAndTerminateSinglyOrByFilter) {
   for (const char* id : {"eu-1", "eu-2", "us-1", "us-2"}) run(id, {-10});
   run("waiting", {10, true}, 0s);
-  ASSERT_TRUE(eventually(
-      [&] { return tool({"list", "--at", "thanks"}).find("waiting") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] { return tool({"list", "--at", "thanks"}).contains("waiting"); }));
   EXPECT_EQ(json::parse(tool({"list", "pay", "--status", "Suspended", "--json"})).as_array().size(),
             4);
   EXPECT_THAT(tool({"show", "pay", "us-1"}),

@@ -56,8 +56,7 @@ TEST_F(Operating, ABranchIsForcedWhileTheCoordinatorIsGoneAndTheHarmIsReported) 
   west.put(tx, "k", "v");
   cluster.process("west").signal(SIGSTOP);
   const std::jthread owner{[&] { EXPECT_THROW(tx.commit(), Error); }};
-  ASSERT_TRUE(eventually(
-      [&] { return tool({"tx", "show", id}).find("east: prepared") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] { return tool({"tx", "show", id}).contains("east: prepared"); }));
   const boost::json::value listed = boost::json::parse(tool({"tx", "list", "--json"})).at(0);
   EXPECT_EQ(listed.at("waiting_for"), boost::json::array{"west"});
   EXPECT_THAT(listed.at("traceparent").as_string().c_str(), HasSubstr(trace_id));
@@ -74,8 +73,7 @@ TEST_F(Operating, ABranchIsForcedWhileTheCoordinatorIsGoneAndTheHarmIsReported) 
   EXPECT_THAT(tool_at_east({"status"}), HasSubstr("NOT READY"));
 
   cluster.start(Cluster::coordinator);
-  ASSERT_TRUE(
-      eventually([&] { return tool({"tx", "list"}).find("heuristic") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] { return tool({"tx", "list"}).contains("heuristic"); }));
   EXPECT_THAT(tool({"tx", "show", id}),
               HasSubstr(R"(aborted, but someone committed its branch in "east")"));
   EXPECT_EQ(boost::json::parse(tool({"status", "--json"})).at("heuristic"), 1);

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 source=$(dirname "$0")/shapes.cpp
-errors=$(LC_ALL=C "$@" -std=c++20 -fsyntax-only "$source" 2>&1 | grep 'static.assert.* failed' || true)
+errors=$(LC_ALL=C "$@" -std=c++23 -fsyntax-only "$source" 2>&1 | grep 'static.assert.* failed' || true)
 expected=$(sed -n 's|^ *// Refused: ||p' "$source")
 while read -r message; do
   grep -qF "$message" <<<"$errors" || { echo "not refused: $message"; exit 1; }

@@ -46,7 +46,7 @@ TEST(Chaos, EveryPlantedBugIsCaughtOnEverySeed) {
 }
 
 TEST(Chaos, EveryFaultAndRarePathIsReached) {
-  constexpr std::size_t kinds = 35;
+  constexpr std::size_t kinds = 39;
   Tally reached;
   for (std::uint64_t seed = 1; seed <= 300 && reached.size() < kinds; ++seed) {
     for (const Workload workload :

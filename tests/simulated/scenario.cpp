@@ -148,7 +148,7 @@ void Scenario::expect_nothing_left() {
   run_for(2s);
   EXPECT_THAT(unfinished(), IsEmpty());
   EXPECT_EQ(open_branches(), 0);
-  EXPECT_EQ(storage(coordinator).bytes_under("j"), 0);
+  for (const std::string& node : leaders()) EXPECT_EQ(storage(node).bytes_under("j"), 0) << node;
   for (const std::string& store : stores_) EXPECT_EQ(storage(store).bytes_under("j"), 0) << store;
 }
 

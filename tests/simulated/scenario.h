@@ -117,7 +117,7 @@ class Scenario : public Simulation {
 // NOLINTNEXTLINE(readability-identifier-naming)
 MATCHER_P2(IsAborted, kind, text, "") {
   return arg.outcome == Outcome::aborted && arg.cause->kind == kind &&
-         arg.cause->message.find(text) != std::string::npos;
+         arg.cause->message.contains(text);
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -10,6 +10,17 @@ using Step = std::function<void(Transaction&)>;
 
 class SqlIsolation : public TwoBanks {
  protected:
+  enum class Other : std::uint8_t { shares_the_coordinator, has_its_own };
+
+  explicit SqlIsolation(Other kind = Other::shares_the_coordinator)
+      : other{kind == Other::shares_the_coordinator
+                  ? new_client()
+                  : second_server
+                        .emplace(
+                            scratch / "second",
+                            ServerOptions{.databases = {left_bank.source(), right_bank.source()}})
+                        .client()} {}
+
   static ScopeOptions at(std::optional<Isolation> level) {
     return {.isolation = level, .timeout = 30s, .retry_delay = 1ms};
   }
@@ -80,7 +91,8 @@ class SqlIsolation : public TwoBanks {
     return victims;
   }
 
-  Client other = new_client();
+  std::optional<Server> second_server;
+  Client other;
   Teller other_left{other, left_bank};
   Teller other_right{other, right_bank};
 };
@@ -242,6 +254,50 @@ TEST_P(SqlIsolation, AlsoThroughTwoNamesForOneDatabase) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, SqlIsolation, both_kinds, name_of_kind);
+
+class SqlSharing : public SqlIsolation {
+ protected:
+  SqlSharing() : SqlIsolation{Other::has_its_own} {}
+};
+
+TEST_P(SqlSharing, NoCoordinatorsReaderSeesPartOfAnothersTransfer) {
+  EXPECT_EQ(audit_across_a_transfer(std::nullopt, std::nullopt), 210);
+  for (const std::optional<Isolation> writers :
+       {std::optional{Isolation::serializable}, std::optional<Isolation>{}}) {
+    EXPECT_EQ(audit_across_a_transfer(Isolation::repeatable_read, writers), 200);
+    EXPECT_EQ(audit_across_a_transfer(Isolation::repeatable_read, writers,
+                                      std::vector<std::string>{"alice"}),
+              200);
+  }
+}
+
+TEST_P(SqlSharing, SerializablePreventsWriteSkewAcrossCoordinators) {
+  EXPECT_EQ(withdraw_twice(Isolation::serializable), 100);
+}
+
+TEST_P(SqlSharing, ACycleAcrossTwoDatabasesAndTwoCoordinatorsHasOneVictim) {
+  const auto victims = cross(
+      {{{[&](auto& tx) { left.add(tx, -1); }, [&](auto& tx) { right.add(tx, 1); }},
+        {[&](auto& tx) { other_right.add(tx, 1); }, [&](auto& tx) { other_left.add(tx, -1); }}}});
+  EXPECT_THAT(victims,
+              ElementsAre(AllOf(HasSubstr(left_bank.name()), HasSubstr(right_bank.name()))));
+}
+
+TEST_P(SqlSharing, AReaderWaitsWhileAnothersBranchIsPrepared) {
+  const auto gate = std::make_shared<Gate>();
+  const auto hosted = client.host("gate", gate);
+  auto told = meanwhile([&] {
+    client.atomically([&](Transaction& tx) { left.add(tx, 1), tx.enlist("gate"); }, once);
+  });
+  ASSERT_TRUE(eventually([&] { return left_bank.prepared() == 1; }));
+  EXPECT_THROW(other.atomically([&](Transaction& tx) { other_left.read(tx, "bob"); },
+                                {.isolation = Isolation::repeatable_read, .lock_timeout = 100ms}),
+               TimeoutException);
+  gate->open();
+  told.get();
+}
+
+INSTANTIATE_TEST_SUITE_P(, SqlSharing, both_kinds, name_of_kind);
 
 }  // namespace
 }  // namespace assent

@@ -197,6 +197,20 @@ TEST_P(SqlRecovery, ABranchIsListedAndForcedInItsDatabaseWhileTheCoordinatorIsGo
   EXPECT_TRUE(comes_to(100, 100));
 }
 
+TEST_P(SqlRecovery, AForcedCommitOfWhatWasNeverDecidedIsReported) {
+  id = client.begin().id();
+  server.reset();
+  prepare_by_hand(id);
+  ASSERT_EQ(local::run_to_the_end(
+                local::assent_with({"tx", "resolve", to_string(id), "commit", "--participant",
+                                    "bank=" + left_bank.server().url(left_bank.name())}))
+                .output,
+            "ok\n");
+  start_server();
+  ASSERT_TRUE(eventually([&] { return !listed().empty(); }));
+  EXPECT_EQ(listed().at(0).phase, Phase::heuristic);
+}
+
 TEST_P(SqlRecovery, ARestoredServerLeavesANewerBranchToAnOperator) {
   Admin{client}.backup(scratch / "backup");
   id = client.begin().id();

@@ -75,8 +75,8 @@ TEST_P(SqlSetup, AServerThatCouldNotFinishTheApplicationsBranchesSaysSo) {
                     {.databases = {right_bank.server().source(
                          right_bank.name(), right_bank.server().url(right_bank.name(), role))}}};
   EXPECT_THAT([&] { use(weak.client(), right_bank.source()); },
-              is_refused("cannot use the table assent.marks"));
-  right_bank.query("GRANT ALL ON assent.marks TO " + role);
+              is_refused("cannot use the schema assent"));
+  right_bank.query("GRANT ALL ON ALL TABLES IN SCHEMA assent TO " + role);
   EXPECT_THAT([&] { use(weak.client(), right_bank.source()); },
               is_refused("give the server that role, or a superuser's"));
 }

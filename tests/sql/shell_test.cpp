@@ -24,7 +24,7 @@ class SqlShell : public testing::TestWithParam<Kind> {
       const std::vector<TxSummary> open = Admin{client}.transactions();
       return !open.empty() && open[0].waiting_for == std::vector<std::string>{"east"};
     }));
-    ASSERT_EQ(bank.prepared(), 1);
+    ASSERT_TRUE(eventually([&] { return bank.prepared() == 1; }));
   }
 
   Bank bank{GetParam()};

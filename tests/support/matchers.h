@@ -18,6 +18,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
+using testing::SizeIs;
 
 // NOLINTBEGIN(readability-identifier-naming): these are GoogleTest's names and style.
 
@@ -40,8 +41,7 @@ void PrintTo(const Result<T>& result, std::ostream* out) {
 }
 
 MATCHER_P2(Fails, kind, text, "") {
-  return !arg && arg.failure().kind == kind &&
-         arg.failure().message.find(text) != std::string::npos;
+  return !arg && arg.failure().kind == kind && arg.failure().message.contains(text);
 }
 
 MATCHER(Succeeds, "") {

@@ -29,7 +29,7 @@ class Damage : public testing::Test {
 
   fs::path file_named(const std::string& part) const {
     for (const auto& entry : fs::directory_iterator{data / "db"}) {
-      if (entry.path().filename().string().find(part) != std::string::npos) return entry.path();
+      if (entry.path().filename().string().contains(part)) return entry.path();
     }
     throw std::runtime_error{"RocksDB has no file like " + part};
   }

@@ -114,7 +114,7 @@ TEST_F(Detection, BreaksEveryCycleWithVictimsThatAreAllNeeded) {
       resources[*rc::gen::element<std::string>("east", "west", "north")].push_back(
           waits(tx, edges[tx]));
     }
-    detector = {};
+    detector = Detector{};
     const std::set<int> chosen = victims(resources);
     for (int tx = 0; tx < count; ++tx) {
       const bool is_needed = is_on_a_cycle(

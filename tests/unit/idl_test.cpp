@@ -115,7 +115,7 @@ TEST(Idl, NumbersEnumsAsTheCodeDoes) {
     }
   }
   std::vector<std::string> in_code;
-  mp_for_each<boost::mp11::mp_list<ErrorKind, Outcome, Phase, Standing, ParticipantKind,
+  mp_for_each<boost::mp11::mp_list<ErrorKind, Outcome, Phase, Standing, ParticipantKind, NodeRole,
                                    CredentialRole, Isolation, LockMode, Role, Action, Answer,
                                    LockState, MessageKind, Farewell, Discard, InstanceStatus>>(
       [&]<class Enum>(Enum) {

@@ -13,7 +13,7 @@ Result<Address> parse_address(std::string_view text) {
 
   const auto port = text::parse_integer<std::uint16_t>(text.substr(colon + 1));
   if (colon == std::string_view::npos || host.empty() || !port || text::printable(host) != host ||
-      host.find('/') != std::string_view::npos) {
+      host.contains('/')) {
     return fail(ErrorKind::invalid, "{} is not an address; write HOST:PORT, like localhost:7460",
                 text::quoted(text));
   }
@@ -31,8 +31,14 @@ Result<std::vector<Address>> parse_addresses(std::string_view text) {
   return addresses;
 }
 
+Result<Address> check_dialable(Address address) {
+  if (address.host != "0.0.0.0" && address.host != "::") return address;
+  return fail(ErrorKind::invalid, "others cannot dial {}; say where they can (--advertise)",
+              to_string(address));
+}
+
 std::string to_string(const Address& address) {
-  const bool is_ipv6 = address.host.find(':') != std::string::npos;
+  const bool is_ipv6 = address.host.contains(':');
   return is_ipv6 ? fmt::format("[{}]:{}", address.host, address.port)
                  : fmt::format("{}:{}", address.host, address.port);
 }

@@ -1,11 +1,13 @@
 #include <cstring>
 #include <fcntl.h>
+#include <fstream>
 #include <unistd.h>
 
 #include <absl/cleanup/cleanup.h>
 
 #include <assent/errors.h>
 #include <assent/io/private_file.h>
+#include <assent/limits.h>
 #include <assent/text.h>
 
 namespace assent::io {
@@ -77,6 +79,22 @@ Result<> check_private(const fs::path& file) {
     return {};
   return fail(ErrorKind::denied, "every user can read the secret in {}; run chmod 600 on it",
               text::quoted(file.string()));
+}
+
+Result<std::string> read_secret(const fs::path& file, std::string_view remedy) {
+  if (const Result<> hidden = check_private(file); !hidden) return hidden.failure();
+  std::ifstream in{file, std::ios::binary};
+  if (!in)
+    return fail(ErrorKind::denied, "cannot read {}: {}; {}", text::quoted(file.string()),
+                std::strerror(errno), remedy);
+  std::string content(limits::kib, '\0');
+  in.read(content.data(), std::ssize(content));
+  content.resize(static_cast<std::size_t>(in.gcount()));
+
+  const std::string_view secret = text::trimmed(content);
+  if (secret.empty())
+    return fail(ErrorKind::denied, "{} is empty; {}", text::quoted(file.string()), remedy);
+  return std::string{secret};
 }
 
 }  // namespace assent::io

@@ -52,6 +52,22 @@ void check_loaded(int result, const std::filesystem::path& file, std::string_vie
              tls::take_error(), flag));
 }
 
+void load_identity(const Context& context, const TlsOptions& options, const std::string& flags) {
+  if (options.certificate.empty() || options.key.empty())
+    raise(fail(ErrorKind::invalid, "TLS needs both a certificate and its key ({0}-cert, {0}-key)",
+               flags));
+  value_or_raise(check_private(options.key));
+  check_loaded(SSL_CTX_use_certificate_chain_file(context.get(), options.certificate.c_str()),
+               options.certificate, flags + "-cert");
+  check_loaded(SSL_CTX_use_PrivateKey_file(context.get(), options.key.c_str(), SSL_FILETYPE_PEM),
+               options.key, flags + "-key");
+  check_loaded(SSL_CTX_check_private_key(context.get()), options.key, flags + "-key");
+}
+
+bool has_identity(const TlsOptions& options) {
+  return !options.certificate.empty() || !options.key.empty();
+}
+
 tls::Session make_session(const Context& context) {
   tls::Session session{SSL_new(context.get()), SSL_free};
   invariant(session != nullptr, "there is memory for a TLS session");
@@ -61,22 +77,15 @@ tls::Session make_session(const Context& context) {
 }  // namespace
 
 ServerTls::ServerTls(const Address& listen, const TlsOptions& options) {
-  if (options.certificate.empty() != options.key.empty())
-    raise({ErrorKind::invalid, "TLS needs both a certificate and its key (--tls-cert, --tls-key)"});
-  if (options.certificate.empty()) {
+  if (!has_identity(options)) {
     if (is_loopback(listen)) return;
     raise(fail(ErrorKind::invalid,
                "{} is beyond loopback, so it needs TLS (--tls-cert, --tls-key); to make the "
                "files, run: assent certs HOST...",
                to_string(listen)));
   }
-  value_or_raise(check_private(options.key));
   context_ = make_context(TLS_server_method());
-  check_loaded(SSL_CTX_use_certificate_chain_file(context_.get(), options.certificate.c_str()),
-               options.certificate, "--tls-cert");
-  check_loaded(SSL_CTX_use_PrivateKey_file(context_.get(), options.key.c_str(), SSL_FILETYPE_PEM),
-               options.key, "--tls-key");
-  check_loaded(SSL_CTX_check_private_key(context_.get()), options.key, "--tls-key");
+  load_identity(context_, options, "--tls");
 }
 
 std::unique_ptr<Stream> ServerTls::accept(Loop& loop, std::unique_ptr<Stream> stream,
@@ -93,6 +102,17 @@ ClientTls::ClientTls(std::filesystem::path authority) {
   if (authority.empty()) return;
   context_ = make_verifying_context();
   check_loaded(SSL_CTX_load_verify_file(context_.get(), authority.c_str()), authority, "--tls-ca");
+}
+
+ClientTls::ClientTls(const TlsOptions& options, const std::string& flags)
+    : context_{make_verifying_context()} {
+  if (options.ca.empty()) {
+    SSL_CTX_set_default_verify_paths(context_.get());
+  } else {
+    check_loaded(SSL_CTX_load_verify_file(context_.get(), options.ca.c_str()), options.ca,
+                 flags + "-ca");
+  }
+  if (has_identity(options)) load_identity(context_, options, flags);
 }
 
 std::unique_ptr<Stream> ClientTls::connect(Loop& loop, std::unique_ptr<Stream> stream,

@@ -82,7 +82,7 @@ Failure not_its_transaction(const Credential& who, const TxId& tx) {
 }
 
 Need need_of(std::string_view method) {
-  const auto is_in = [&](const auto& list) { return std::ranges::count(list, method) > 0; };
+  const auto is_in = [&](const auto& list) { return std::ranges::contains(list, method); };
   if (is_in(open_to_all)) return Need::nothing;
   if (is_in(looking)) return Need::looking;
   if (is_in(working)) return Need::working;
@@ -125,7 +125,7 @@ Result<> check_arguments(const Credential& who, const Attach& call) {
   const bool is_application = who.role == CredentialRole::application;
   // A deputy speaks only for the branches of its own connection.
   if (attachment.is_deputy) return is_application ? Result<>{} : may_not(who, "work in a database");
-  if (std::ranges::count(who.resources, attachment.resource) == 0)
+  if (!std::ranges::contains(who.resources, attachment.resource))
     return may_not(who, "host " + text::quoted(attachment.resource));
   // A store is sent others' work, and is believed when it says which transactions have committed.
   const bool is_store = attachment.address || attachment.one_phase || !attachment.committed.empty();

@@ -1,7 +1,5 @@
 #include <array>
 #include <cstdlib>
-#include <cstring>
-#include <fstream>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
@@ -13,7 +11,6 @@
 
 #include <assent/errors.h>
 #include <assent/io/private_file.h>
-#include <assent/limits.h>
 #include <assent/logging.h>
 #include <assent/rpc/credential.h>
 #include <assent/text.h>
@@ -75,24 +72,8 @@ std::string new_token() {
 }
 
 Result<std::string> read_token(const fs::path& file) {
-  const fs::path path = locate(file);
-  if (const Result<> hidden = io::check_private(path); !hidden) return hidden.failure();
-  std::ifstream in{path, std::ios::binary};
-  if (!in) {
-    return fail(ErrorKind::denied,
-                "cannot read the token file {}: {}; copy the server's, or name another "
-                "(--token-file)",
-                text::quoted(path.string()), std::strerror(errno));
-  }
-  std::string content(limits::kib, '\0');
-  in.read(content.data(), std::ssize(content));
-  content.resize(static_cast<std::size_t>(in.gcount()));
-
-  const std::string_view token = text::trimmed(content);
-  if (token.empty()) {
-    return fail(ErrorKind::denied, "the token file {} is empty", text::quoted(path.string()));
-  }
-  return std::string{token};
+  return io::read_secret(locate(file),
+                         "copy the server's token file, or name another (--token-file)");
 }
 
 /// Of two servers that start at once, one makes the file and both use it.

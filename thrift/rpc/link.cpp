@@ -9,10 +9,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto heartbeat_interval = 2s;
-constexpr auto patience = 10s;
+constexpr Duration patience = 10s;
+constexpr int beats_per_patience = 5;
 constexpr Duration first_backoff = 10ms;
 constexpr Duration longest_backoff = 400ms;
+
+// Where there are other nodes to turn to, a silent one is given less time.
+constexpr Duration short_patience = 2s;
+constexpr Duration first_time_to_answer = 1s;
+constexpr Duration longest_time_to_answer = 3s;
+constexpr Duration election_time = 3500ms;
+constexpr Duration election_backoff = 100ms;
 
 /// Thrift's TApplicationException.
 struct ProtocolError {
@@ -26,7 +33,15 @@ Link::Link(io::Loop& loop, Route route)
     : loop_{loop},
       route_{std::move(route)},
       identity_{static_cast<std::int64_t>(loop.random())},
+      time_to_answer_{first_time_to_answer},
       redial_{loop, [this] { dial(); }},
+      slow_try_{loop,
+                [this] {
+                  time_to_answer_ = std::min(time_to_answer_ * 3 / 2, longest_time_to_answer);
+                  on_try_failed(
+                      fail(ErrorKind::unavailable, "{} does not answer", route_.description),
+                      Setback::no_answer);
+                }},
       heartbeat_{loop, [this] { beat(); }} {}
 
 void Link::add(Link::Observer& observer) {
@@ -42,13 +57,13 @@ void Link::remove(Link::Observer& observer) {
 void Link::connect(Callback<> done) {
   if (welcome_) return done({});
   if (shut_down_) return done(not_connected());
-  awaiting_connection_.push_back(std::move(done));
+  awaiting_connection_.push_back({loop_.now(), std::move(done)});
   dial();
 }
 
-void Link::shut_down() {
-  shut_down_ = true;
-  disconnect(not_connected());
+void Link::shut_down(const Failure& why) {
+  shut_down_ = why;
+  disconnect(not_connected(), Setback::no_answer);
 }
 
 Failure Link::read_failure(Decoder& in, TType type) {
@@ -77,31 +92,56 @@ void Link::on_message(const Header& header, std::string_view body) {
 void Link::on_closed(const std::string& why) {
   if (channel_->stream().is_distrusted())
     refusal_ = fail(ErrorKind::denied, "cannot trust {}: {}", route_.description, why);
-  disconnect(refusal_.value_or(
-      fail(ErrorKind::unavailable, "lost the connection to {}: {}", route_.description, why)));
+  const Failure lost =
+      fail(ErrorKind::unavailable, "lost the connection to {}: {}", route_.description, why);
+  if (welcome_) return disconnect(lost, Setback::no_answer);
+  if (!refusal_) return on_try_failed(lost, Setback::no_answer);
+  on_try_failed(Failure{*refusal_},
+                refusal_->kind == ErrorKind::denied ? Setback::denied : Setback::turned_away);
 }
 
 void Link::dial() {
-  if (connecting_ || welcome_ || shut_down_) return;
-  connecting_ = true;
+  if (round_ || welcome_ || shut_down_) return;
   redial_.cancel();
-  route_.dial(lifetime_.guard([this](auto stream) { greet(std::move(stream)); }));
+  round_ = {route_.ways.size()};
+  try_next_way();
+}
+
+void Link::try_next_way() {
+  if (has_other_ways()) slow_try_.after(time_to_answer_);
+  route_.ways[way_](round_->trying.guard([this](auto stream) { greet(std::move(stream)); }));
+}
+
+void Link::on_try_failed(const Failure& why, Setback setback) {
+  Round& round = *round_;
+  if (!round.why || setback > round.worst) {
+    round.why = why;
+    round.worst = setback;
+  }
+  if (--round.tries_left == 0) return disconnect(Failure{*round.why}, round.worst);
+  channel_.reset();
+  refusal_.reset();
+  pending_.clear();
+  round.trying = {};
+  way_ = (way_ + 1) % route_.ways.size();
+  try_next_way();
 }
 
 void Link::greet(Result<std::unique_ptr<io::Stream>> stream) {
-  if (shut_down_) return;
   if (!stream) {
-    return disconnect(fail(stream.failure().kind, "cannot reach {}: {}; is it running?",
-                           route_.description, stream.failure().message));
+    return on_try_failed(fail(stream.failure().kind, "cannot reach {}: {}; is it running?",
+                              route_.description, stream.failure().message),
+                         Setback::no_answer);
   }
   const Result<std::string> credential = route_.credential();
-  if (!credential) return disconnect(credential.failure());
+  if (!credential) return disconnect(credential.failure(), Setback::denied);
 
   credential_ = *credential;
   channel_.reset(new Channel{loop_, std::move(*stream), Channel::Side::client, *this});
   channel_->set_patience(patience);
-  start_call(Hello{protocol_version, credential_, patience, identity_}, 0,
-             [this](const Result<Welcome>& welcome) { on_welcome(welcome); });
+  start_call(Hello{protocol_version, credential_, std::chrono::ceil<milliseconds>(patience),
+                   identity_, route_.purpose},
+             0, [this](const Result<Welcome>& welcome) { on_welcome(welcome); });
 }
 
 void Link::on_welcome(const Result<Welcome>& welcome) {
@@ -115,47 +155,67 @@ void Link::on_welcome(const Result<Welcome>& welcome) {
   denial_.reset();
   if (!std::exchange(last_complaint_, {}).empty()) logging::info("reached {}", route_.description);
   welcome_ = *welcome;
-  connecting_ = false;
+  round_.reset();
+  slow_try_.cancel();
   backoff_ = {};
+  time_to_answer_ = first_time_to_answer;
   channel_->trust();
-  heartbeat_.after(heartbeat_interval);
+  channel_->set_patience(patience_with_server());
+  heartbeat_.after(patience_with_server() / beats_per_patience);
   for (Link::Observer* observer : observers_) observer->on_connected();
-  for (Callback<>& done : std::exchange(awaiting_connection_, {})) done({});
+  for (Waiter& waiter : std::exchange(awaiting_connection_, {})) waiter.done({});
 }
 
-void Link::disconnect(const Failure& why) {
+void Link::disconnect(const Failure& why, Setback setback) {
   const bool was_connected = welcome_.has_value();
   welcome_.reset();
   channel_.reset();
   refusal_.reset();
+  round_.reset();
+  slow_try_.cancel();
   heartbeat_.cancel();
-  connecting_ = false;
-
-  if (!observers_.empty() && !shut_down_) {
-    if (last_complaint_ != why.message) logging::warn("{}; still trying", why.message);
-    last_complaint_ = why.message;
-    backoff_ = std::clamp(backoff_ * 2, first_backoff, longest_backoff);
-    const auto half = static_cast<std::uint64_t>(backoff_.count() / 2);
-    redial_.after(Duration{half + loop_.random() % half});
-  }
+  way_ = (way_ + 1) % route_.ways.size();
 
   // Taken first, since a callback may start the next connection.
   auto calls = std::exchange(pending_, {});
-  auto waiters = std::exchange(awaiting_connection_, {});
+  std::vector<Callback<>> disappointed;
+  const bool is_electing = has_other_ways() && setback == Setback::turned_away;
+  for (Waiter& waiter : std::exchange(awaiting_connection_, {})) {
+    if (is_electing && loop_.now() - waiter.since < election_time) {
+      awaiting_connection_.push_back(std::move(waiter));
+    } else {
+      disappointed.push_back(std::move(waiter.done));
+    }
+  }
+  if (!shut_down_ && !(observers_.empty() && awaiting_connection_.empty()))
+    try_again_later(why, is_electing ? election_backoff : longest_backoff);
+
   if (was_connected) {
     for (Link::Observer* observer : observers_) observer->on_disconnected();
   }
   for (auto& [sequence, done] : calls) done(why);
-  for (Callback<>& done : waiters) done(why);
+  for (Callback<>& done : disappointed) done(why);
+}
+
+void Link::try_again_later(const Failure& why, Duration at_most) {
+  if (last_complaint_ != why.message) logging::warn("{}; still trying", why.message);
+  last_complaint_ = why.message;
+  backoff_ = std::clamp(backoff_ * 2, first_backoff, at_most);
+  const auto half = static_cast<std::uint64_t>(backoff_.count() / 2);
+  redial_.after(Duration{half + loop_.random() % half});
+}
+
+Duration Link::patience_with_server() const {
+  return has_other_ways() ? short_patience : patience;
 }
 
 void Link::beat() {
   call(Ping{}, [](const Result<>&) {});
-  heartbeat_.after(heartbeat_interval);
+  heartbeat_.after(patience_with_server() / beats_per_patience);
 }
 
 Failure Link::not_connected() const {
-  if (shut_down_) return {ErrorKind::invalid, "the Client has been destroyed"};
+  if (shut_down_) return *shut_down_;
   return fail(ErrorKind::unavailable, "lost the connection to {}", route_.description);
 }
 

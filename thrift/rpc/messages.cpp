@@ -16,7 +16,7 @@ std::string_view name_of(std::optional<Isolation> level) {
 
 Result<> check_level(std::optional<Isolation> level, std::string_view resource,
                      const std::vector<Isolation>& levels) {
-  if (!level || std::ranges::count(levels, *level) > 0) return {};
+  if (!level || std::ranges::contains(levels, *level)) return {};
   std::string offered;
   for (const Isolation other : levels) offered += fmt::format("{}, or ", name_of(other));
   return fail(ErrorKind::invalid, "\"{}\" cannot honour {}; run the transaction at {}{}", resource,

@@ -37,7 +37,7 @@ Wait describe(const std::string& resource, const LockWait& wait) {
   Wait shown{wait.tx, resource, to_string(wait.lock)};
   for (const Blocker& blocker : wait.blockers) {
     if (shown.blockers.size() == most_blockers_shown) break;
-    if (std::ranges::count(shown.blockers, blocker.tx) == 0) shown.blockers.push_back(blocker.tx);
+    if (!std::ranges::contains(shown.blockers, blocker.tx)) shown.blockers.push_back(blocker.tx);
   }
   return shown;
 }
@@ -45,7 +45,7 @@ Wait describe(const std::string& resource, const LockWait& wait) {
 void add_waits(TxDetail& detail, const TxId& tx, const std::vector<Wait>& waits) {
   for (const Wait& wait : waits) {
     if (wait.tx == tx && detail.unfinished) detail.unfinished->waits.push_back(wait);
-    if (std::ranges::count(wait.blockers, tx) > 0 && detail.holding_up.size() < most_waits_shown)
+    if (std::ranges::contains(wait.blockers, tx) && detail.holding_up.size() < most_waits_shown)
       detail.holding_up.push_back(wait);
   }
 }

@@ -1,38 +1,30 @@
-#include <absl/strings/str_join.h>
-
 #include <assent/rpc/credential.h>
-#include <assent/rpc/link.h>
+#include <assent/rpc/route.h>
 #include <assent/rpc/server.h>
 
 namespace assent::rpc {
-namespace {
 
 using Dialed = Callback<std::unique_ptr<io::Stream>>;
 
-void dial_in_turn(io::Loop& loop, std::vector<io::Address> addresses, const io::ClientTls& tls,
-                  Dialed done) {
-  const io::Address first = addresses.front();
-  addresses.erase(addresses.begin());
-  loop.dial(first, [&loop, tls, host = first.host, others = std::move(addresses),
-                    done = std::move(done)](Result<std::unique_ptr<io::Stream>> stream) mutable {
-    if (stream) return done(tls.connect(loop, std::move(*stream), host));
-    if (others.empty()) return done(std::move(stream));
-    dial_in_turn(loop, std::move(others), tls, std::move(done));
-  });
+Dial dial_to(io::Loop& loop, const io::Address& address, const io::ClientTls& tls) {
+  return [&loop, address, tls](Dialed done) {
+    loop.dial(address, [&loop, tls, host = address.host, done = std::move(done)](
+                           Result<std::unique_ptr<io::Stream>> stream) mutable {
+      if (stream) *stream = tls.connect(loop, std::move(*stream), host);
+      done(std::move(stream));
+    });
+  };
 }
 
-}  // namespace
-
-Route route_over_network(io::Loop& loop, std::string_view what, std::vector<io::Address> addresses,
+Route route_over_network(io::Loop& loop, std::string_view what,
+                         const std::vector<io::Address>& addresses,
                          std::function<Result<std::string>()> credential, io::ClientTls tls) {
-  const std::string listed = absl::StrJoin(
-      addresses, ",",
-      [](std::string* out, const io::Address& address) { *out += to_string(address); });
-  return {.description = fmt::format("{} at {}", what, listed),
-          .dial = [&loop, tls, addresses = std::move(addresses)](
-                      Dialed done) { dial_in_turn(loop, addresses, tls, std::move(done)); },
-          .credential = std::move(credential),
-          .tls = std::move(tls)};
+  Route route{fmt::format("{} at ", what), {}, std::move(credential), std::move(tls)};
+  for (const io::Address& address : addresses) {
+    route.description += (route.ways.empty() ? "" : ",") + to_string(address);
+    route.ways.push_back(dial_to(loop, address, route.tls));
+  }
+  return route;
 }
 
 Route route_to_store(io::Loop& loop, const std::string& name, const io::Address& address,
@@ -47,13 +39,18 @@ Route route_to_store(io::Loop& loop, const std::string& name, const io::Address&
 
 Route route_in_process(std::weak_ptr<Server> server) {
   std::string credential = server.lock()->token();
+  Dial dial = [server = std::move(server)](Dialed done) {
+    if (const auto alive = server.lock()) return done(alive->connect());
+    done(Failure{ErrorKind::invalid, "its Server has been destroyed"});
+  };
   return {.description = "the embedded coordinator",
-          .dial =
-              [server = std::move(server)](Dialed done) {
-                if (const auto alive = server.lock()) return done(alive->connect());
-                done(Failure{ErrorKind::invalid, "its Server has been destroyed"});
-              },
+          .ways = {std::move(dial)},
           .credential = [credential = std::move(credential)] { return credential; }};
+}
+
+Route to_any_node(Route route) {
+  route.purpose = {.any_node = true};
+  return route;
 }
 
 }  // namespace assent::rpc

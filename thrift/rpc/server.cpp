@@ -46,13 +46,13 @@ Server::Server(io::Loop& loop, std::string token, std::string store)
       token_{std::move(token)},
       secret_{Secret::of(token_)},
       store_{std::move(store)},
-      authenticator_{[](const std::string&, Callback<Credential> done) { done(wrong_token()); }},
+      authenticator_{[](const Hello&, Callback<Credential> done) { done(wrong_token()); }},
       greeter_{[](SessionId, Callback<Welcome> done) { done(Welcome{}); }} {
   on<Ping>([](SessionId, Ping, Callback<> done) { done({}); });
 }
 
 Server::~Server() {
-  for (const auto& [session, peer] : peers_) peer->disconnect();
+  for (const auto& [session, peer] : peers_) peer->fall_silent();
 }
 
 void Server::review() {
@@ -94,6 +94,11 @@ Server::Peer::Peer(Server& server, SessionId session, std::unique_ptr<io::Stream
   hello_deadline_.after(limits::time_to_authenticate);
 }
 
+void Server::Peer::fall_silent() {
+  if (channel_) channel_->drop_unsent();
+  channel_.reset();
+}
+
 void Server::Peer::displace() {
   channel_->stream().cut();
   on_closed("too many connections had yet to say hello");
@@ -133,6 +138,7 @@ void Server::Peer::on_message(const Header& header, std::string_view body) {
 
   const auto method = server_.methods_.find(header.method);
   if (method == server_.methods_.end()) {
+    if (server_.standing_by_) return deny(header, server_.standing_by_());
     return reject(header, {ErrorKind::invalid, "this server has no such method, after hello"});
   }
   if (unanswered_ >= limits::calls_in_flight && header.type == TMessageType::T_CALL) {
@@ -146,7 +152,7 @@ void Server::Peer::on_message(const Header& header, std::string_view body) {
 void Server::Peer::on_closed(const std::string& why) {
   logging::debug("connection {} ended: {}", static_cast<std::int64_t>(session_), why);
   const PeerPtr self{this};
-  disconnect();
+  channel_.reset();
   server_.peers_.erase(session_);
   server_.strangers_.erase(session_);
   if (!credential_) return;
@@ -155,18 +161,21 @@ void Server::Peer::on_closed(const std::string& why) {
 }
 
 void Server::Peer::greet(const Header& header, std::string_view body) {
-  const Result<Hello> hello = shown_ ? Failure{ErrorKind::denied, "wait for the answer to hello"}
-                                     : read_hello(header, body);
+  Result<Hello> hello = shown_ ? Failure{ErrorKind::denied, "wait for the answer to hello"}
+                               : read_hello(header, body);
   if (!hello) return turn_away(header.method, header.sequence, hello.failure());
   if (server_.shut_out_ && origin_ == Origin::network)
     return turn_away(header.method, header.sequence, *server_.shut_out_);
 
-  const std::string shown{text::trimmed(hello->credential)};
-  if (server_.secret_.is_proved_by(shown, server_.store_))
+  if (server_.standing_by_ && !hello->purpose.value_or(Purpose{}).any_node)
+    return turn_away(header.method, header.sequence, server_.standing_by_());
+
+  hello->credential = std::string{text::trimmed(hello->credential)};
+  if (server_.secret_.is_proved_by(hello->credential, server_.store_))
     return admit(*hello, header.sequence, servers_own_credential());
-  shown_ = shown;
-  server_.authenticator_(shown, [self = PeerPtr{this}, hello = *hello,
-                                 sequence = header.sequence](const Result<Credential>& credential) {
+  shown_ = *hello;
+  server_.authenticator_(*hello, [self = PeerPtr{this}, hello = *hello, sequence = header.sequence](
+                                     const Result<Credential>& credential) {
     if (self->channel_) self->admit(hello, sequence, credential);
   });
 }

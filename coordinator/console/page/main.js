@@ -3,7 +3,7 @@
 import { get, html, session, update } from "./common.js";
 import { locks } from "./locks.js";
 import { orchestrations } from "./orchestrations.js";
-import { drawCharts, overview, sample } from "./overview.js";
+import { drawCharts, isStandby, overview, sample } from "./overview.js";
 import { queues } from "./queues.js";
 import { transactions } from "./transactions.js";
 
@@ -43,7 +43,8 @@ async function show(turn) {
   Object.assign(session, { caller, status });
   sample(session.status);
 
-  const views = new Map(Object.entries({ overview, transactions, locks, ...(session.status.epoch && { queues, orchestrations }) }));
+  const views = new Map(Object.entries({
+    overview, ...(!isStandby(status) && { transactions, locks }), ...(status.epoch && { queues, orchestrations }) }));
   const [wanted, query] = location.hash.slice(1).split("?");
   const name = views.has(wanted) ? wanted : "overview";
   const tab = (each) => html("a", { href: `#${each}`, "aria-current": each === name && "page" }, each[0].toUpperCase() + each.slice(1));

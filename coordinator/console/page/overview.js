@@ -81,8 +81,35 @@ const figure = (label, value, tone) => html("div", { class: `figure ${tone || ""
 const chart = (title, id) =>
   half(card(title, html("div", { class: "chart" }, html("canvas", { id, role: "img", "aria-label": title }))));
 
+const roleTones = { leader: "good", follower: "info", "lacks-data": "warn", absent: "bad" };
+
+function groupCard({ nodes, bytes_in_etcd: bytes, trouble }) {
+  return card("Group", table({ items: nodes }, "", {
+    Node: (each) => [html("code", {}, text(each.address)), each === nodes[0] ? " (this one)" : ""],
+    Role: (each) => badge(each.role, roleTones[each.role]),
+    "Entries behind": (each) => count(each.lag_entries),
+    "Bytes behind": (each) => count(each.lag_bytes),
+  }), facts([["Log in etcd", `${count(bytes)} bytes`], ...(trouble ? [["Trouble", text(trouble)]] : [])]));
+}
+
+function serverCard(status) {
+  return card("Server", facts([
+    ["Is", [status.server, " ", status.ready ? badge("ready", "good") : badge("not ready", "bad")]],
+    ["Version", status.version],
+    ["Log", [html("code", {}, status.log), status.epoch > 0 && `, epoch ${status.epoch}`]],
+    ["Up for", span(status.uptime_ms)],
+    ["Connections", count(status.connections)],
+    ["Since then", isStandby(status) ? "Transactions are on the leader's console."
+      : `${count(status.committed)} committed, ${count(status.aborted)} aborted`],
+  ]));
+}
+
+/** A node of a group that does not lead it. */
+export const isStandby = (status) => Boolean(status.group) && !status.epoch;
+
 export async function overview() {
   const { status } = session;
+  if (isStandby(status)) return [groupCard(status.group), serverCard(status)];
   const now = rates.at(-1);
   const { items } = await get("transactions");
   const lingering = items.filter((tx) => tx.age_ms >= 1000);
@@ -96,6 +123,7 @@ export async function overview() {
       figure("Lock waits", count(status.waits.length))),
     chart("Transactions a second", "throughput"),
     chart(`${status.epoch ? "Commit" : "Sync"} time, ms`, "latency"),
+    status.group && groupCard(status.group),
     card("Transactions older than a second", transactionTable({ items: lingering.slice(0, 5) }, "None."),
       lingering.length > 5 && link("transactions", {}, "All transactions")),
     half(card("Participants", table({ items: status.participants.filter((each) => each.kind !== "built-in") }, "None.", {
@@ -105,13 +133,6 @@ export async function overview() {
       "Awaited by": (each) => count(each.awaited_by),
       Address: (each) => html("code", {}, text(each.address)),
     }))),
-    half(card("Server", facts([
-      ["Is", [status.server, " ", status.ready ? badge("ready", "good") : badge("not ready", "bad")]],
-      ["Version", status.version],
-      ["Log", [html("code", {}, status.log), status.epoch > 0 && `, epoch ${status.epoch}`]],
-      ["Up for", span(status.uptime_ms)],
-      ["Connections", count(status.connections)],
-      ["Since then", `${count(status.committed)} committed, ${count(status.aborted)} aborted`],
-    ]))),
+    half(serverCard(status)),
   ];
 }

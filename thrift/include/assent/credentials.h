@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <boost/describe/class.hpp>
 #include <boost/describe/enum.hpp>
+
+#include <assent/ids.h>
 
 /// Who may connect, and how. docs/security.md says what each role may do.
 namespace assent {
@@ -22,6 +25,8 @@ struct Credential {
   std::vector<std::string> resources;
   /// The server chooses it. Zero is the server's own token.
   std::int32_t number = 0;
+  /// At a store, that of the coordinator that knows it, since each has numbers of its own.
+  std::optional<LogId> log;
 };
 BOOST_DESCRIBE_STRUCT(Credential, (), (name, role, resources, number))
 

@@ -26,6 +26,8 @@ inline constexpr std::size_t open_transactions = 250'000;
 inline constexpr std::chrono::hours timeout{24};
 /// How many pairs of a waiter and its blocker a resource tells the deadlock detector of.
 inline constexpr std::size_t reported_blockers = 30'000;
+/// How many of those one coordinator passes on to others.
+inline constexpr std::size_t relayed_blockers = 3'000;
 
 /// How long a request that was not to wait still does, for a commit that is under way. Its caller
 /// may have heard "committed" already.
@@ -36,6 +38,8 @@ inline constexpr std::size_t value_bytes = 4 * mib;
 /// What one transaction may write to one store, and what all open ones together may.
 inline constexpr std::size_t transaction_bytes = 128 * mib;
 inline constexpr std::size_t uncommitted_bytes = 2048 * mib;
+/// The latter on a group's log, where a batch must fit in etcd.
+inline constexpr std::size_t replicated_uncommitted_bytes = 160 * mib;
 /// The requests that may be waiting for locks at one store.
 inline constexpr std::size_t waiting_bytes = 256 * mib;
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <variant>
 
-#include <absl/functional/any_invocable.h>
 #include <boost/describe/class.hpp>
 #include <boost/describe/enum.hpp>
 #include <fmt/core.h>
@@ -61,10 +61,10 @@ class [[nodiscard]] Result {
   std::variant<T, Failure> state_;
 };
 
-using Task = absl::AnyInvocable<void()>;
+using Task = std::move_only_function<void()>;
 
 /// Called once, possibly before the function that was given it returns.
 template <class T = Nothing>
-using Callback = absl::AnyInvocable<void(Result<T>)>;
+using Callback = std::move_only_function<void(Result<T>)>;
 
 }  // namespace assent

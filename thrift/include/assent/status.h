@@ -110,6 +110,26 @@ struct Totals {
 };
 BOOST_DESCRIBE_STRUCT(Totals, (), (committed, aborted, deadlocks))
 
+/// What a node is to its group.
+enum class NodeRole : std::uint8_t { leader, follower, lacks_data, absent };
+BOOST_DESCRIBE_ENUM(NodeRole, leader, follower, lacks_data, absent)
+
+struct NodeSummary {
+  std::string address;
+  NodeRole role = NodeRole::absent;
+  std::int64_t lag_entries = 0;
+  std::int64_t lag_bytes = 0;
+};
+BOOST_DESCRIBE_STRUCT(NodeSummary, (), (address, role, lag_entries, lag_bytes))
+
+struct GroupStatus {
+  /// The one that is answering, and then the others.
+  std::vector<NodeSummary> nodes;
+  std::int64_t bytes_in_etcd = 0;
+  std::string trouble;
+};
+BOOST_DESCRIBE_STRUCT(GroupStatus, (), (nodes, bytes_in_etcd, trouble))
+
 struct Status {
   std::string server;
   std::string version;
@@ -128,12 +148,15 @@ struct Status {
   std::vector<ParticipantSummary> participants;
   std::vector<Wait> waits;
   std::vector<Deadlock> recent_deadlocks;
+  std::optional<GroupStatus> group;
 
+  /// Otherwise it is a store, or a node of a group that does not lead it.
   bool is_coordinator() const { return epoch != Epoch{}; }
+  bool is_standby() const { return group && !is_coordinator(); }
 };
 BOOST_DESCRIBE_STRUCT(Status, (),
                       (server, version, log, epoch, uptime, is_ready, connections, totals,
                        unfinished, in_doubt, heuristic, oldest, commit_time, sync_time,
-                       participants, waits, recent_deadlocks))
+                       participants, waits, recent_deadlocks, group))
 
 }  // namespace assent

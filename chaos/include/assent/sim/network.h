@@ -38,12 +38,15 @@ class Network {
     latencies_[machine] = time;
   }
 
+  /// For one message, or nothing if it is lost.
+  std::optional<Duration> time_between(const std::string& from, const std::string& to);
+
  private:
   struct End;
   class Socket;
   class Port;
 
-  void send(End& from, absl::AnyInvocable<void(End&)> arrive);
+  void send(End& from, std::move_only_function<void(End&)> arrive);
 
   World& world_;
   std::map<std::string, Port*> ports_;

@@ -11,6 +11,7 @@
 #include <assent/io/blocking.h>
 #include <assent/server/node.h>
 #include <assent/sim/disk.h>
+#include <assent/sim/etcd.h>
 #include <assent/store/node.h>
 
 namespace assent::sim {
@@ -32,6 +33,11 @@ class Simulation {
     std::vector<std::string> inner_stores{"main"};
     commit::Coordinator::Settings coordinator;
     std::size_t store_max_open = limits::open_transactions;
+    /// If there are any, these nodes are the coordinator between them.
+    std::vector<std::string> group;
+    std::int64_t kept_bytes = replica::Settings{}.kept_bytes;
+    /// Further coordinators that share the stores, by the application that uses each.
+    std::map<std::string, std::string> other_coordinators;
   };
 
   /// Starts the coordinator and the stores, and lets them attach.
@@ -52,9 +58,17 @@ class Simulation {
   Network& network() { return world_.network(); }
   Storage& storage(const std::string& party) { return parties_.at(party).storage; }
   client::Agent& agent(const std::string& party) { return *parties_.at(party).agent; }
-  Machine& machine(const std::string& party) { return *parties_.at(party).machine; }
+  EtcdCluster& etcd() { return etcd_; }
+  Machine& machine(const std::string& party) {
+    return party == EtcdCluster::name ? etcd_.machine() : *parties_.at(party).machine;
+  }
   bool is_application(const std::string& party) const { return parties_.at(party).is_application; }
   bool is_up(const std::string& party) const { return parties_.at(party).machine != nullptr; }
+
+  /// The parties that the coordinator is.
+  std::vector<std::string> nodes() const;
+  /// Those of them that take themselves to lead.
+  std::vector<std::string> leaders() const;
 
   /// Of all the stores that are up.
   std::vector<host::Host*> store_hosts() const;
@@ -105,13 +119,18 @@ class Simulation {
     bool is_application = false;
     std::function<void(client::Agent&)> on_start;
     std::unique_ptr<Machine> machine;
-    std::unique_ptr<wal::Node> node;
-    const host::Site* site = nullptr;
+    std::unique_ptr<wal::Daemon> daemon;
     std::unique_ptr<client::Agent> agent;
+
+    /// Null unless it is serving.
+    const host::Site* site() const;
   };
+
+  std::unique_ptr<wal::Daemon> start_daemon(Machine& machine, std::unique_ptr<wal::Disk> disk);
 
   Settings settings_;
   World world_;
+  EtcdCluster etcd_{world_};
   std::map<std::string, Party> parties_;
 };
 

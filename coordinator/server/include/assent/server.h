@@ -9,6 +9,7 @@
 
 #include <assent/client.h>
 #include <assent/credentials.h>
+#include <assent/etcd_options.h>
 #include <assent/limits.h>
 #include <assent/sql/source.h>
 
@@ -40,6 +41,12 @@ struct ServerOptions {
   std::size_t max_open = limits::open_transactions;
 
   TlsOptions tls;
+
+  /// Makes it one node of a group, which needs `listen`.
+  EtcdOptions etcd;
+
+  /// HOST:PORT at which the other nodes reach it, if not `listen`.
+  std::string advertise;
 };
 
 /// A coordinator inside this process: what `assent serve` runs.
@@ -54,8 +61,11 @@ class Server {
   /// Gives commits in progress a few seconds to finish.
   ~Server();
 
-  /// A client that needs no socket and no token.
+  /// A client that needs no token. In a group it finds the leader; otherwise it needs no socket.
   Client client() const;
+
+  /// The same, but as `Client::of_node`.
+  Client client_of_node() const;
 
   /// Empty unless it listens.
   const std::string& address() const;

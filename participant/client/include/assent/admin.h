@@ -43,6 +43,8 @@ class Admin {
 
   /// Writes its token to a new file. The server is told only a digest.
   void create_credential(const Credential& credential, const std::filesystem::path& file) const;
+  /// The same with the token that is in a file, for a store that several coordinators share.
+  void adopt_credential(const Credential& credential, const std::filesystem::path& file) const;
   void revoke_credential(std::string_view name) const;
   std::vector<Credential> credentials() const;
 

@@ -33,13 +33,17 @@ inline constexpr std::string_view default_coordinator = "localhost:7460";
 /// Each `async_` function is its blocking namesake for an Asio coroutine.
 class Client {
  public:
-  /// `addresses` is a comma-separated list of HOST:PORT, tried in order.
+  /// `addresses` is HOST:PORT; or for a group, those of all its nodes, with commas between.
   explicit Client(std::string_view addresses = default_coordinator,
                   const ClientOptions& options = {});
 
   /// Reaches one store, even while the coordinator is gone. It is of use only to an `Admin`.
   static Client of_store(const std::string& name, std::string_view address,
                          const ClientOptions& options = {});
+
+  /// Reaches the first that answers, whether it leads its group or not. It is of use only for
+  /// `Admin::status` and `Admin::backup`.
+  static Client of_node(std::string_view addresses, const ClientOptions& options = {});
 
   /// For `Server::client`.
   Client(const std::shared_ptr<io::Loop>& loop, rpc::Route route);
@@ -66,7 +70,6 @@ class Client {
   /// `body` takes an `AsyncTransaction&`, and returns an `Awaitable`.
   template <std::invocable<AsyncTransaction&> Body>
   auto async_atomically(Body&& body, ScopeOptions options = {}) {
-    client::check_safe_to_await<Body>();
     return await_scope(std::forward<Body>(body), options, std::nullopt);
   }
 
@@ -86,7 +89,6 @@ class Client {
 
   template <std::invocable<AsyncTransaction&> Body>
   auto async_join(std::string token, Body&& body, JoinOptions options = {}) {
-    client::check_safe_to_await<Body>();
     return await_scope(std::forward<Body>(body), as_scope(options), std::move(token));
   }
 
@@ -150,7 +152,7 @@ class Client {
 
   void retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOptions& options,
              std::optional<std::string_view> token);
-  Awaitable<> async_retry(absl::AnyInvocable<Awaitable<>(AsyncTransaction&)> body,
+  Awaitable<> async_retry(std::move_only_function<Awaitable<>(AsyncTransaction&)> body,
                           ScopeOptions options, std::optional<std::string> token);
   client::LocalResource& host_resource(const std::string& name, std::shared_ptr<Resource> resource,
                                        const HostOptions& options);

@@ -65,7 +65,6 @@ class Hosted {
 
   template <class Work>
   auto use(AsyncTransaction& tx, Work&& work) const {
-    client::check_safe_to_await<Work>();
     return await_use<std::decay_t<std::invoke_result_t<Work&, R&>>>(*this, tx,
                                                                     std::forward<Work>(work));
   }

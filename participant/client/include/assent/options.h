@@ -38,10 +38,6 @@ struct JoinOptions {
   std::optional<Duration> lock_timeout;
 };
 
-// g++ 12 destroys other aggregates twice when they are written inside a co_await expression.
-static_assert(std::is_trivially_destructible_v<ScopeOptions>);
-static_assert(std::is_trivially_destructible_v<JoinOptions>);
-
 struct ClientOptions {
   /// By default $ASSENT_TOKEN_FILE, or else assent/token in the user's config folder.
   std::filesystem::path token_file;

@@ -19,6 +19,8 @@ struct StoreServerOptions {
   std::string listen = "127.0.0.1:0";
   /// The address that clients should dial, if not `listen`.
   std::string advertise;
+  /// HOST:PORT of every coordinator that it serves, and of every node of a group, with commas
+  /// between.
   std::string coordinator{default_coordinator};
   std::filesystem::path token_file;
   std::size_t max_open = limits::open_transactions;

@@ -24,6 +24,9 @@ Result<std::vector<Address>> parse_addresses(std::string_view text);
 
 std::string to_string(const Address& address);
 
+/// Refuses one that is only good for listening on, such as 0.0.0.0.
+Result<Address> check_dialable(Address address);
+
 /// Whether a listener there could be reached only from this machine. It may wait for DNS, and
 /// throws `Error` if there is no such host.
 bool is_loopback(const Address& listen);

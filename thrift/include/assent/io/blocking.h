@@ -14,7 +14,7 @@ namespace assent::io {
 
 /// Something to start on a loop's thread, which calls back with its result.
 template <class T = Nothing>
-using Operation = absl::AnyInvocable<void(Callback<T>)>;
+using Operation = std::move_only_function<void(Callback<T>)>;
 
 /// Lets one thread sleep until another has finished with something. The sleeper may destroy it as
 /// soon as it wakes.

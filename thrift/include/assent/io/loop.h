@@ -48,7 +48,7 @@ class Watch {
 /// One thread runs a loop and owns every object built on it, so none of them needs a mutex.
 class Loop {
  public:
-  using Acceptor = absl::AnyInvocable<void(std::unique_ptr<Stream>)>;
+  using Acceptor = std::move_only_function<void(std::unique_ptr<Stream>)>;
 
   virtual ~Loop() = default;
 

@@ -38,4 +38,7 @@ class PrivateFile {
 /// Refuses a file that every user may read. A group may, which is how services are given secrets.
 Result<> check_private(const std::filesystem::path& file);
 
+/// The line in such a file. `remedy` ends the message if it cannot be read.
+Result<std::string> read_secret(const std::filesystem::path& file, std::string_view remedy);
+
 }  // namespace assent::io

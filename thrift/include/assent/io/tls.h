@@ -41,6 +41,10 @@ class ClientTls {
   /// An empty path means $ASSENT_TLS_CA, if that is set.
   explicit ClientTls(std::filesystem::path authority);
 
+  /// Always uses TLS, and shows the certificate if there is one. With no authority, it trusts the
+  /// system's. `flags` is how the names of the files' flags start, for messages.
+  ClientTls(const TlsOptions& options, const std::string& flags);
+
   /// Nothing that is written is sent until the server has proved that it is `host`.
   std::unique_ptr<Stream> connect(Loop& loop, std::unique_ptr<Stream> stream,
                                   const std::string& host) const;

@@ -23,7 +23,8 @@ inline std::int64_t credential_number_of(const TxId& tx) {
 }
 
 inline bool owns(const Credential& who, const TxId& tx) {
-  return who.role == CredentialRole::operator_ || credential_number_of(tx) == who.number;
+  return who.role == CredentialRole::operator_ ||
+         (credential_number_of(tx) == who.number && who.log.value_or(tx.log) == tx.log);
 }
 
 Credential servers_own_credential();

@@ -60,6 +60,8 @@ class Channel final : private io::Stream::Observer {
   /// Sends what is waiting, takes no more input, and soon calls `on_closed`.
   void close(std::string why);
 
+  void drop_unsent() { output_.clear(); }
+
   io::Stream& stream() { return *stream_; }
 
  private:

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,35 +8,10 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include <assent/io/tls.h>
 #include <assent/rpc/channel.h>
-#include <assent/rpc/messages.h>
+#include <assent/rpc/route.h>
 
 namespace assent::rpc {
-
-class Server;
-
-/// A way to reach a server.
-struct Route {
-  /// For messages, such as "the coordinator at localhost:7460".
-  std::string description;
-  std::function<void(Callback<std::unique_ptr<io::Stream>>)> dial;
-  /// Asked at each connection, since a server's first start may be what makes the credential.
-  std::function<Result<std::string>()> credential;
-  /// For the stores that the server names, too.
-  io::ClientTls tls;
-};
-
-/// To the first of `addresses` that answers. `what` is the start of the description.
-Route route_over_network(io::Loop& loop, std::string_view what, std::vector<io::Address> addresses,
-                         std::function<Result<std::string>()> credential, io::ClientTls tls = {});
-
-/// To a store, which is shown a pass and not the token that `credential` gives.
-Route route_to_store(io::Loop& loop, const std::string& name, const io::Address& address,
-                     std::function<Result<std::string>()> credential, io::ClientTls tls);
-
-/// To a server on the same loop, for as long as it exists.
-Route route_in_process(std::weak_ptr<Server> server);
 
 /// A client's connection to one server, with any number of calls in flight. It sends heartbeats,
 /// and gives the connection up when the server falls silent. A call is sent at most once.
@@ -71,7 +44,8 @@ class Link final : private Channel::Observer {
   const std::string& credential() const { return credential_; }
   const Route& route() const { return route_; }
 
-  /// Calls back when connected, or when one try to connect has failed.
+  /// Calls back when connected, or when each way has been tried once. If that finds a group with no
+  /// leader in reach, it goes on for as long as an election takes.
   void connect(Callback<> done);
 
   /// Fails at once unless connected. A later failure of the kind `unavailable` leaves open whether
@@ -90,9 +64,25 @@ class Link final : private Channel::Observer {
   }
 
   /// Fails everything in flight, and never connects again.
-  void shut_down();
+  void shut_down(const Failure& why = {ErrorKind::invalid, "the Client has been destroyed"});
 
  private:
+  /// How a try to connect failed, from the least telling to the most.
+  enum class Setback : std::uint8_t { no_answer, turned_away, denied };
+
+  struct Round {
+    std::size_t tries_left = 0;
+    std::optional<Failure> why;
+    Setback worst = Setback::no_answer;
+    /// Ends with each try, so that a dial which has been given up on comes to nothing.
+    io::Lifetime trying;
+  };
+
+  struct Waiter {
+    Instant since;
+    Callback<> done;
+  };
+
   template <class Call>
   void start_call(const Call& call, std::int32_t sequence, Callback<typename Call::Reply> done) {
     channel_->send(Call::method, TMessageType::T_CALL, sequence,
@@ -126,9 +116,14 @@ class Link final : private Channel::Observer {
   void on_message(const Header& header, std::string_view body) override;
   void on_closed(const std::string& why) override;
   void dial();
+  void try_next_way();
+  void on_try_failed(const Failure& why, Setback setback);
   void greet(Result<std::unique_ptr<io::Stream>> stream);
   void on_welcome(const Result<Welcome>& welcome);
-  void disconnect(const Failure& why);
+  void disconnect(const Failure& why, Setback setback);
+  bool has_other_ways() const { return route_.ways.size() > 1; }
+  void try_again_later(const Failure& why, Duration at_most);
+  Duration patience_with_server() const;
   void beat();
   Failure not_connected() const;
 
@@ -138,19 +133,23 @@ class Link final : private Channel::Observer {
   std::string credential_;
   std::unique_ptr<Channel> channel_;
   std::optional<Welcome> welcome_;
-  bool connecting_ = false;
-  bool shut_down_ = false;
+  /// The one in use, or the next to try.
+  std::size_t way_ = 0;
+  /// While it is connecting.
+  std::optional<Round> round_;
+  std::optional<Failure> shut_down_;
   std::optional<Failure> refusal_;
   std::optional<Failure> denial_;
   std::string last_complaint_;
   std::uint32_t calls_ = 0;
   boost::unordered_flat_map<std::int32_t, Callback<std::string_view>> pending_;
-  std::vector<Callback<>> awaiting_connection_;
+  std::vector<Waiter> awaiting_connection_;
   std::vector<Observer*> observers_;
   Duration backoff_{};
+  Duration time_to_answer_;
   io::Timer redial_;
+  io::Timer slow_try_;
   io::Timer heartbeat_;
-  io::Lifetime lifetime_;
 };
 
 }  // namespace assent::rpc

@@ -33,6 +33,12 @@ struct Welcome {
 };
 BOOST_DESCRIBE_STRUCT(Welcome, (), (log, epoch, session, sequence))
 
+struct Purpose {
+  LogId log{};
+  bool any_node = false;
+};
+BOOST_DESCRIBE_STRUCT(Purpose, (), (log, any_node))
+
 struct Hello {
   static constexpr std::string_view method = "hello";
   using Reply = Welcome;
@@ -40,8 +46,9 @@ struct Hello {
   std::string credential;
   milliseconds patience{};
   std::int64_t client = 0;
+  std::optional<Purpose> purpose;
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, credential, patience, client))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, credential, patience, client, purpose))
 
 struct Ping {
   static constexpr std::string_view method = "ping";
@@ -320,25 +327,47 @@ struct Ruling {
 };
 BOOST_DESCRIBE_STRUCT(Ruling, (), (wait, refusal))
 
+struct Reading {
+  std::int64_t detector = 0;
+  std::int64_t moment = 0;
+};
+BOOST_DESCRIBE_STRUCT(Reading, (), (detector, moment))
+
+struct Bulletin {
+  std::string resource;
+  Reading arrived;
+  std::vector<Reading> made_after;
+  std::vector<LockWait> waits;
+};
+BOOST_DESCRIBE_STRUCT(Bulletin, (), (resource, arrived, made_after, waits))
+
 struct Rulings {
   std::vector<Ruling> rulings;
   bool is_urgent = false;
+  std::vector<Bulletin> bulletins;
 };
-BOOST_DESCRIBE_STRUCT(Rulings, (), (rulings, is_urgent))
+BOOST_DESCRIBE_STRUCT(Rulings, (), (rulings, is_urgent, bulletins))
 
 struct ReportWaits {
   static constexpr std::string_view method = "report_waits";
   using Reply = Rulings;
   std::string resource;
   std::vector<LockWait> waits;
+  std::optional<std::vector<Bulletin>> bulletins;
 };
-BOOST_DESCRIBE_STRUCT(ReportWaits, (), (resource, waits))
+BOOST_DESCRIBE_STRUCT(ReportWaits, (), (resource, waits, bulletins))
 
 // Deputies
 
+struct Approval {
+  std::string lock_prefix;
+  std::int32_t gate = 0;
+};
+BOOST_DESCRIBE_STRUCT(Approval, (), (lock_prefix, gate))
+
 struct CheckDatabase {
   static constexpr std::string_view method = "check_database";
-  using Reply = std::string;
+  using Reply = Approval;
   std::string resource;
   std::string instance;
   std::string role;

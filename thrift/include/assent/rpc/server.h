@@ -24,16 +24,17 @@ namespace assent::rpc {
 class Server {
  public:
   /// Answers a `hello` whose credential was right.
-  using Greeter = absl::AnyInvocable<void(SessionId, Callback<Welcome>)>;
-  using Farewell = absl::AnyInvocable<void(SessionId)>;
+  using Greeter = std::move_only_function<void(SessionId, Callback<Welcome>)>;
+  using Farewell = std::move_only_function<void(SessionId)>;
 
   /// Says what was shown in a `hello` stands for. Only the failure `denied` says that it is wrong.
-  using Authenticator = absl::AnyInvocable<void(const std::string&, Callback<Credential>)>;
+  using Authenticator = std::move_only_function<void(const Hello&, Callback<Credential>)>;
 
   /// Whoever shows `token` is an operator. At a store, so is one who shows its pass.
   Server(io::Loop& loop, std::string token, std::string store = {});
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
+  /// Replies that have not been sent are dropped, since they may no longer be true.
   ~Server();
 
   /// Serves `Call` with `handler(SessionId, Call, Callback<Call::Reply>)`, which may reply at any
@@ -53,6 +54,10 @@ class Server {
   /// While there is a reason, no one from outside the process is let in, or kept by `review`.
   void shut_out(std::optional<Failure> why) { shut_out_ = std::move(why); }
 
+  /// Makes it a stand-in for a server that is elsewhere. `why` answers a `hello` that is not for
+  /// any node, and each call that has no handler.
+  void stand_by(std::function<Failure()> why) { standing_by_ = std::move(why); }
+
   /// Sessions are numbered in the order that they are accepted.
   std::unique_ptr<io::Listener> listen(const io::Address& address, const io::ServerTls& tls);
 
@@ -69,7 +74,7 @@ class Server {
  private:
   class Peer;
   using PeerPtr = boost::intrusive_ptr<Peer>;
-  using Method = absl::AnyInvocable<void(Peer&, const Header&, std::string_view)>;
+  using Method = std::move_only_function<void(Peer&, const Header&, std::string_view)>;
 
   enum class Origin : std::uint8_t { process, network };
   void accept(std::unique_ptr<io::Stream> stream, Origin origin);
@@ -80,6 +85,7 @@ class Server {
   std::string store_;
   Authenticator authenticator_;
   std::optional<Failure> shut_out_;
+  std::function<Failure()> standing_by_;
   boost::unordered_flat_map<std::string_view, Method, std::hash<std::string_view>> methods_;
   Greeter greeter_;
   std::vector<Farewell> farewells_;
@@ -99,7 +105,7 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
 
   SessionId session() const { return session_; }
   const Credential& credential() const { return credential_.value(); }
-  void disconnect() { channel_.reset(); }
+  void fall_silent();
   void displace();
   void review();
 
@@ -140,8 +146,8 @@ class Server::Peer final : public boost::intrusive_ref_counter<Peer, boost::thre
   SessionId session_;
   Origin origin_;
   std::unique_ptr<Channel> channel_;
-  /// What it showed, unless that was the server's own token.
-  std::optional<std::string> shown_;
+  /// How it began, unless that was with the server's own token.
+  std::optional<Hello> shown_;
   std::optional<Credential> credential_;
   bool is_under_review_ = false;
   std::string_view last_noted_;

@@ -30,6 +30,9 @@ class Log {
   /// another owner's log, or another format.
   Log(io::Loop& loop, std::unique_ptr<Disk> disk, const std::string& owner);
 
+  /// Throws as the constructor would, but allows a replica's data. Returns the identity, if any.
+  static std::optional<LogId> inspect(const Disk& disk, const std::string& owner);
+
   /// Of a new log, this lasts only once a first batch is durable.
   LogId identity() const { return identity_; }
 
@@ -41,6 +44,10 @@ class Log {
   std::unique_ptr<Cursor> snapshot() const { return disk_->snapshot(); }
 
   const Histogram& sync_time() const { return sync_time_; }
+  std::optional<GroupStatus> group() const { return disk_->group(); }
+
+  /// How much one resource may let its open transactions write, since all of it may share a batch.
+  std::size_t most_uncommitted_bytes() const;
 
   std::optional<std::string> get(std::string_view key) const;
   void scan(std::string_view start, std::string_view stop, Visitor visit) const;
@@ -61,6 +68,18 @@ class Log {
   /// The same, for when no one is waiting: the changes ride on the next forced sync, or on one of
   /// their own a few milliseconds later.
   void when_durable(Task done);
+
+  /// Calls `done` once it is sure that nothing read so far was stale: at once, unless another node
+  /// may have taken the log over.
+  void confirm(Task done);
+
+  /// `done(result)`, after a `force`.
+  template <class T>
+  void force_and_answer(Result<T> result, Callback<T> done) {
+    force([result = std::move(result), done = std::move(done)]() mutable {
+      done(std::move(result));
+    });
+  }
 
   /// For changes that are cheaper to make once a batch: `hook` runs as each batch closes, and
   /// `write_eventually` makes sure that one will.

@@ -3,20 +3,31 @@
 #include <memory>
 #include <string>
 
+#include <assent/rpc/route.h>
 #include <assent/rpc/server.h>
 #include <assent/wal/log.h>
 
 namespace assent::wal {
 
-/// A server that is built on a log. Destroying one is as safe as a crash, and no tidier.
-class Node {
+/// What runs on a data directory. Destroying one is as safe as a crash, and no tidier.
+class Daemon {
  public:
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  virtual ~Node() = default;
+  Daemon() = default;
+  Daemon(const Daemon&) = delete;
+  Daemon& operator=(const Daemon&) = delete;
+  virtual ~Daemon() = default;
 
   /// Refuses new work, gives the rest a few seconds to finish, and syncs the log.
-  void drain(Task done);
+  virtual void drain(Task done) = 0;
+
+  /// For a client on the same loop.
+  virtual rpc::Route route() const = 0;
+};
+
+/// A server that is built on a log.
+class Node : public Daemon {
+ public:
+  void drain(Task done) final;
 
  protected:
   Node(io::Loop& loop, std::unique_ptr<Disk> disk, const std::string& owner);

@@ -13,7 +13,7 @@ namespace assent::wal {
 /// A node on a real thread and a real disk. Destroying it drains the node first.
 class Running {
  public:
-  using Build = absl::FunctionRef<std::unique_ptr<Node>(io::Loop&, std::unique_ptr<Disk>)>;
+  using Build = absl::FunctionRef<std::unique_ptr<Daemon>(io::Loop&, std::unique_ptr<Disk>)>;
 
   explicit Running(const std::string& thread_name);
   Running(const Running&) = delete;
@@ -27,7 +27,7 @@ class Running {
 
  private:
   std::shared_ptr<io::Loop> loop_;
-  std::unique_ptr<Node> node_;
+  std::unique_ptr<Daemon> node_;
 };
 
 }  // namespace assent::wal

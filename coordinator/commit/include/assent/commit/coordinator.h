@@ -144,6 +144,7 @@ class Coordinator {
   void clear_foreign(const std::string& resource);
   void note_foreign(const std::string& resource, const TxId& id, Instant since);
   rpc::Rulings rule_on(const std::string& resource, std::vector<LockWait> waits);
+  std::vector<rpc::Bulletin> bulletins();
   bool is_past_waiting(const TxId& id);
   bool has_delegated_to(const Participant& who) const;
 
@@ -160,7 +161,7 @@ class Coordinator {
   Resolutions resolutions_{log_};
   Tally tally_{loop_};
   Directory directory_;
-  deadlock::Detector deadlocks_;
+  deadlock::Detector deadlocks_{static_cast<std::int64_t>(loop_.random())};
   RecentAborts aborts_;
   boost::unordered_flat_map<TxId, std::unique_ptr<Transaction>> transactions_;
   /// Those that services have joined, while they are open.

@@ -45,10 +45,15 @@ class Desk {
   /// Takes in the mark that a branch left by committing: with no receipt, in one phase. Returns
   /// whether the mark may be erased, once all that the log has now is durable.
   bool on_mark(const TxId& tx, BranchId receipt);
+  void force(Task task) { coordinator_.log_.force(std::move(task)); }
   void when_durable(Task task) { coordinator_.log_.when_durable(std::move(task)); }
 
   rpc::Rulings rule_on(std::vector<LockWait> waits) {
     return coordinator_.rule_on(name(), std::move(waits));
+  }
+  std::vector<rpc::Bulletin> bulletins() { return coordinator_.bulletins(); }
+  void on_bulletins(std::vector<rpc::Bulletin> bulletins) {
+    coordinator_.deadlocks_.on_bulletins(std::move(bulletins), coordinator_.loop_.now());
   }
 
  private:

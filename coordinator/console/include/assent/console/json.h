@@ -45,6 +45,8 @@ TxId parse_id(const std::string& word);
 json::value from_bytes(const std::string& bytes);
 
 json::object to_json(const Status& status);
+json::object to_json(const GroupStatus& group);
+json::object to_json(const NodeSummary& node);
 json::object to_json(const ParticipantSummary& participant);
 json::object to_json(const Deadlock& deadlock);
 json::object to_json(const Wait& wait);

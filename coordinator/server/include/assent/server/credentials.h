@@ -39,7 +39,6 @@ class Credentials {
   Result<> create(rpc::CreateCredential call);
   std::int32_t next_number();
   Result<> revoke(const std::string& name);
-  void when_durable(Result<> result, Callback<> done);
 
   wal::Log& log_;
   rpc::Server& server_;

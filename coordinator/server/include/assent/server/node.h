@@ -11,6 +11,7 @@
 #include <assent/keeper/service.h>
 #include <assent/lease/service.h>
 #include <assent/orchestration/service.h>
+#include <assent/replica/member.h>
 #include <assent/server/credentials.h>
 #include <assent/store/service.h>
 #include <assent/wal/backups.h>
@@ -22,6 +23,8 @@ namespace assent::server {
 /// and the disk.
 class Node final : public wal::Node {
  public:
+  static constexpr const char* owner = "a coordinator";
+
   struct Settings {
     std::optional<io::Address> listen;
     std::string credential;
@@ -34,8 +37,11 @@ class Node final : public wal::Node {
 
   Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings);
 
+  /// For a node of a group, to make one each time that it is elected.
+  static replica::Member::Build builder(io::Loop& loop, Settings settings);
+
   std::optional<io::Address> address() const;
-  rpc::Route route() const { return rpc::route_in_process(server_); }
+  rpc::Route route() const override { return rpc::route_in_process(server_); }
   const host::Site& site() const { return site_; }
 
  private:

@@ -73,7 +73,7 @@ class Agent final : private rpc::Link::Observer {
   /// Calls `ask(link, reply)` on each new connection, until the reply is not that the coordinator
   /// is unavailable, or `deadline` has passed. A client that has never connected tries only once.
   template <class T>
-  using Ask = absl::AnyInvocable<void(rpc::Link&, Callback<T>)>;
+  using Ask = std::move_only_function<void(rpc::Link&, Callback<T>)>;
   template <class T>
   void persist(Ask<T> ask, Instant deadline, Callback<T> done);
 
@@ -86,7 +86,8 @@ class Agent final : private rpc::Link::Observer {
   /// Puts `question` to the coordinator, through any number of reconnections, until the outcome is
   /// no longer pending. At `deadline` the outcome is unknown.
   using Question = std::variant<rpc::Abort, rpc::AskOutcome>;
-  void inquire(Question question, Instant deadline, absl::AnyInvocable<void(rpc::Verdict)> done);
+  void inquire(Question question, Instant deadline,
+               std::move_only_function<void(rpc::Verdict)> done);
 
   /// Calls `done` once the resource is attached, or has been refused and dropped, or if the
   /// coordinator cannot be reached; in that last case it stays hosted and attaches later.

@@ -76,7 +76,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
 
   /// `hook` runs if it aborts by its own fault: not for a deadlock, or another party's outage. It
   /// replaces any of the same name.
-  void on_own_failure(std::string name, absl::AnyInvocable<void(const Failure&)> hook);
+  void on_own_failure(std::string name, std::move_only_function<void(const Failure&)> hook);
 
  private:
   struct Member {
@@ -145,7 +145,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   bool has_lost_a_branch_ = false;
   /// Others may have enlisted more than `members_`.
   bool is_shared_ = false;
-  std::map<std::string, absl::AnyInvocable<void(const Failure&)>> failure_hooks_;
+  std::map<std::string, std::move_only_function<void(const Failure&)>> failure_hooks_;
   Callback<rpc::Verdict> decided_;
   io::Timer deadline_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <type_traits>
 #include <utility>
 
 #include <boost/asio/awaitable.hpp>
@@ -18,15 +17,6 @@ template <class T = void>
 using Awaitable = boost::asio::awaitable<T>;
 
 namespace client {
-
-/// g++ 12 destroys a lambda twice if it is written inside a co_await expression and captures
-/// anything with a destructor. Such a lambda must be given a name first.
-template <class Function>
-constexpr void check_safe_to_await() {
-  static_assert(std::is_lvalue_reference_v<Function> || std::is_trivially_destructible_v<Function>,
-                "this lambda captures something with a destructor, which g++ 12 mishandles inside "
-                "co_await: store it in a variable and pass that, or capture by reference");
-}
 
 /// A coroutine's wait for something that a loop does. It lives in the coroutine's frame, so that
 /// the two threads pass each other nothing but its address.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -18,6 +17,19 @@
 #include <assent/rpc/operator_messages.h>
 
 namespace assent::host {
+
+/// One coordinator, as a host sees it.
+class Audience {
+ public:
+  /// Whether it is the one to be told about `tx`.
+  virtual bool is_concerned_with(const TxId& tx) const = 0;
+  virtual void hear(const rpc::Report& report) = 0;
+  /// Some work has started to wait for a lock.
+  virtual void on_wait() = 0;
+
+ protected:
+  ~Audience() = default;
+};
 
 /// The participant's side of the commit protocol, for one resource. Commands may be repeated, late,
 /// or about work that a restart lost; the backend sees each step once, and in order.
@@ -57,9 +69,6 @@ class Host {
   /// The terms on which a piece of work waits for a lock.
   LockTerms lock_terms(const rpc::Work& work, Hold hold = Hold::to_the_end) const;
 
-  /// `hook` is called whenever work starts to wait for a lock.
-  void on_wait(Task hook) { on_wait_ = std::move(hook); }
-
   /// Aborts a branch that has not voted. Any party may ask, at any time.
   void abandon(const TxId& tx, const Failure& why);
 
@@ -74,8 +83,8 @@ class Host {
 
   // The protocol
 
-  /// Answers go to this function.
-  void report_to(std::function<void(rpc::Report)> reporter) { report_ = std::move(reporter); }
+  void add(Audience& audience) { audiences_.push_back(&audience); }
+  void remove(Audience& audience) { std::erase(audiences_, &audience); }
   void execute(const rpc::Command& command);
 
   /// Prepares for the committing process itself, which sends the vote with its request.
@@ -90,7 +99,7 @@ class Host {
 
   /// What to tell a coordinator on connecting. Nothing while a one-phase commit is being synced,
   /// since neither including nor omitting it would be sure to be true.
-  std::optional<rpc::Attachment> attachment() const;
+  std::optional<rpc::Attachment> attachment(const Audience& audience) const;
 
   /// The coordinator has taken over a deputy's branches, so it drops them.
   void on_detached();
@@ -131,6 +140,7 @@ class Host {
     std::optional<rpc::Command> heard;
   };
 
+  void tell(const rpc::Report& report);
   Branch* find(const TxId& tx);
   Branch& open(const rpc::Work& work);
   Result<Branch*> branch_to_vote(const TxId& tx, BranchId id);
@@ -152,7 +162,7 @@ class Host {
   Backend& backend_;
   Backend::Traits traits_;
   std::size_t max_open_;
-  std::function<void(rpc::Report)> report_ = [](const rpc::Report&) {};
+  std::vector<Audience*> audiences_;
   /// Starts at random, so that no number is given out twice, even across a restart.
   std::int64_t last_branch_;
   std::int64_t instance_;
@@ -161,7 +171,6 @@ class Host {
   std::map<TxId, Forcing> forced_;
   RecentAborts aborted_;
   LockManager locks_;
-  Task on_wait_ = [] {};
   io::Timer lock_deadline_;
   boost::unordered_flat_map<TxId, std::unique_ptr<Branch>> branches_;
 };

@@ -28,7 +28,7 @@ class Lane {
     Vote vote = Vote::no;
     std::exception_ptr thrown;
   };
-  using Done = absl::AnyInvocable<void(const Return&)>;
+  using Done = std::move_only_function<void(const Return&)>;
 
   Lane(io::Loop& loop, const std::string& name, Resource& resource);
 

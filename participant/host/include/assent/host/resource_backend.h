@@ -28,7 +28,7 @@ class ResourceBackend final : public Backend {
 
   /// Runs `work` on the resource's thread, in order with the methods for `tx`, and then `done` on
   /// the loop with whatever it threw.
-  void run(const TxId& tx, Task work, absl::AnyInvocable<void(std::exception_ptr)> done);
+  void run(const TxId& tx, Task work, std::move_only_function<void(std::exception_ptr)> done);
 
   Traits traits() const override { return traits_; }
   void recover(Host& host) override;

@@ -1,34 +1,37 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <assent/host/uplink.h>
+#include <assent/host/liaison.h>
 #include <assent/rpc/server.h>
 
 namespace assent::host {
 
 /// The resources that one server gives work to. It drops the work of clients that give up or go,
-/// and keeps the resources attached to the coordinator. They must outlive it.
+/// and keeps the resources attached to each of their coordinators. They must outlive it.
 class Site {
  public:
   Site(io::Loop& loop, rpc::Server& server, std::vector<Host*> hosts);
 
   /// `address` is where clients reach the server; empty if it is the coordinator's own.
-  void attach(rpc::Route coordinator, const std::string& address,
-              const std::function<void(const Result<>&)>& on_attempt);
+  /// Each route is to one process: a coordinator, or a node of a group. Which are which comes out
+  /// as they answer.
+  void attach(std::vector<rpc::Route> routes, std::string address, Liaison::OnAttached on_attached);
 
   void stop_admitting();
 
   /// No branch is left that the coordinator could finish now.
   bool is_drained() const;
 
+  /// To any coordinator, and to one.
   bool is_attached() const;
+  bool is_attached_to(LogId log) const;
 
-  /// Null until `attach`.
-  rpc::Link* coordinator() { return coordinator_.get(); }
+  Liaison::Peers& liaisons() { return liaisons_; }
 
   /// The transactions that have been working with locks for `time`, once for each resource.
   std::vector<TxSummary> lock_holders(Duration time) const;
@@ -36,11 +39,16 @@ class Site {
   const std::vector<Host*>& hosts() const { return hosts_; }
 
  private:
+  void choose_liaisons();
+
   io::Loop& loop_;
   std::vector<Host*> hosts_;
-  std::unique_ptr<rpc::Link> coordinator_;
-  /// One for each host, once attached.
-  std::vector<std::unique_ptr<Uplink>> uplinks_;
+  std::string address_;
+  Liaison::OnAttached on_attached_;
+  /// The latest of each log. A run before it has been replaced, whether it knows or not.
+  std::map<LogId, Epoch> epochs_;
+  io::Timer choice_;
+  Liaison::Peers liaisons_;
 };
 
 }  // namespace assent::host

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <assent/host/host.h>
+#include <assent/host/neighbours.h>
 #include <assent/rpc/link.h>
 
 namespace assent::host {
@@ -14,20 +15,19 @@ namespace assent::host {
 /// waits that never overlapped.
 class WaitReporter {
  public:
-  WaitReporter(io::Loop& loop, rpc::Link& link, Host& host);
-  WaitReporter(const WaitReporter&) = delete;
-  WaitReporter& operator=(const WaitReporter&) = delete;
-  ~WaitReporter() {
-    host_.on_wait([] {});
-  }
+  WaitReporter(io::Loop& loop, rpc::Link& link, Host& host, Neighbours* neighbours);
+
+  /// For when a wait begins.
+  void wake();
 
  private:
   void watch();
   void report();
-  void obey(const rpc::Rulings& answer);
+  void obey(rpc::Rulings answer);
 
   rpc::Link& link_;
   Host& host_;
+  Neighbours* neighbours_;
   /// Waits up to this one will have lasted a whole interval by the next report.
   Ticket ripening_{};
   bool is_watching_ = false;

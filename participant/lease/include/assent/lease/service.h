@@ -27,8 +27,6 @@ class Service {
   void break_open(const rpc::BreakLease& call, Callback<> done);
   void tie(host::Branch& branch, Tenure tenure, Ties::Effect effect, Done done);
   void answer(host::Branch* branch, const Result<Table::Grant>& grant, Instant asked, Done done);
-  template <class T>
-  void when_durable(Result<T> result, Callback<T> done);
 
   io::Loop& loop_;
   wal::Log& log_;

@@ -73,7 +73,7 @@ class Database {
   }
 
  protected:
-  using Borrower = absl::AnyInvocable<void(void*)>;
+  using Borrower = std::move_only_function<void(void*)>;
 
   void lend(Transaction& tx, Borrower borrower) const;
   Awaitable<Rows> lend(AsyncTransaction& tx, Borrower borrower) const;
@@ -101,7 +101,6 @@ class DatabaseOf : public Database {
 
   template <std::invocable<Native*> Work>
   auto native(AsyncTransaction& tx, Work&& work) const {
-    client::check_safe_to_await<Work>();
     return await_native<std::decay_t<Work>>(*this, tx, std::forward<Work>(work));
   }
 

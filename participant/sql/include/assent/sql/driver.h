@@ -22,6 +22,10 @@
 ///
 /// A branch that commits in one phase writes a *mark* as part of itself, a row that says so to
 /// whoever must find out later. So does a prepared one, where nothing else would tell how it ended.
+///
+/// Coordinators that share a database cannot see each other's named locks, so each has a *gate*
+/// there. A branch is inside its own from when it prepares, or at a strong level writes, to its
+/// end. One at a strong level first waits for all other gates to be empty, and keeps them shut.
 namespace assent::sql {
 
 /// A prepared branch; or, with no receipt, a transaction's commit in one phase.
@@ -77,6 +81,8 @@ class Connection : public Line {
     /// After this much silence the database drops the branch, in case this process is frozen.
     std::chrono::seconds patience{};
     std::optional<std::chrono::milliseconds> lock_timeout;
+    /// Its coordinator's `Identity::gate`.
+    std::int32_t gate = 0;
   };
 
   enum class Ending : std::uint8_t {
@@ -90,7 +96,7 @@ class Connection : public Line {
   };
 
   /// Is given the driver's own type of connection, on a thread where it may block.
-  using Borrower = absl::AnyInvocable<void(void*)>;
+  using Borrower = std::move_only_function<void(void*)>;
 
   /// Nothing is sent until the first statement.
   void begin(const Opening& opening);
@@ -127,6 +133,7 @@ class Connection : public Line {
     /// The database may have been told of it, and has not been heard to end it.
     bool is_open = false;
     bool has_written = false;
+    bool is_inside_its_gate = false;
     BranchId receipt = BranchId::none;
     std::string sqlstate;
   };
@@ -143,7 +150,7 @@ class Connection : public Line {
   Failure failure_of(const StatementError& error);
 
   /// Runs `work`, which may throw `StatementError`, on the connection's own thread.
-  void off_loop(absl::AnyInvocable<Rows()> work, Callback<Rows> done);
+  void off_loop(std::move_only_function<Rows()> work, Callback<Rows> done);
 
  private:
   io::Loop& loop_;
@@ -164,6 +171,8 @@ class Inspector : public Line {
     bool may_finish_any_role = true;
     /// A setting by which the database loses commits in a power cut, or nothing.
     std::string hazard;
+    /// The coordinator's, where gates have numbers.
+    std::int32_t gate = 0;
   };
 
   struct Wait {
@@ -173,8 +182,8 @@ class Inspector : public Line {
     std::string table;
   };
 
-  /// Makes the table of marks, if there is none.
-  virtual Identity set_up() = 0;
+  /// Makes Assent's tables, if there are none, and a gate for the coordinator.
+  virtual Identity set_up(LogId log) = 0;
 
   /// Any coordinator's, in this database.
   virtual std::vector<BranchName> prepared() = 0;
@@ -186,11 +195,21 @@ class Inspector : public Line {
   /// Whether `tx` has committed here in one phase. If it has not, it never will.
   Outcome settle(const TxId& tx);
 
+  /// Gives a prepared branch a mark, if it has none of its own, before it is committed with no word
+  /// from the coordinator. That is how the coordinator will find out.
+  virtual void mark(const BranchName& /*branch*/) {}
+
   std::vector<BranchName> marks(LogId log, std::size_t most);
   void erase_marks(const std::vector<BranchName>& marks);
 
-  /// Deletes what `settle` has left, once no connection that it was meant to stop can be open.
-  void erase_old_fences();
+  /// Deletes old notices, and what `settle` has left, once no connection that it was meant to stop
+  /// can be open.
+  void erase_leftovers();
+
+  /// Leaves a notice for other coordinators, in place of the last under that name, and returns
+  /// those that they have left in the last second.
+  std::vector<std::string> exchange_notices(LogId log, const std::string& name,
+                                            std::string_view notice);
 
   /// Nothing, if the database can only tell of an earlier time.
   virtual std::optional<std::vector<Wait>> waits() = 0;
@@ -204,9 +223,10 @@ class Inspector : public Line {
  protected:
   using Line::Line;
 
-  virtual std::string marks_table() const = 0;
-  /// What makes an INSERT, of a mark that exists, update the columns that follow.
-  virtual std::string_view on_duplicate() const = 0;
+  /// The full name of one of Assent's.
+  virtual std::string table(std::string_view name) const = 0;
+  /// What makes an INSERT, of a key that exists, update the columns that follow.
+  virtual std::string on_duplicate(std::string_view key) const = 0;
   /// Deletes the marks in a list of (tx, receipt), and waits for no other.
   virtual std::string erasing(const std::string& keys) const = 0;
 };
@@ -232,6 +252,13 @@ class Driver {
   /// It may hold a password, so it goes in no message.
   std::string url_;
 };
+
+inline bool is_strong(std::optional<Isolation> level) {
+  return level && level != Isolation::read_committed;
+}
+
+/// How the text of a log's transaction ids starts.
+std::string digits_of(LogId log);
 
 /// What a SQLSTATE means in any database.
 ErrorKind kind_of(std::string_view sqlstate);

@@ -26,15 +26,17 @@ class Node final : public wal::Node {
   };
 
   Node(io::Loop& loop, std::unique_ptr<wal::Disk> disk, const Settings& settings,
-       rpc::Route coordinator);
+       std::vector<rpc::Route> coordinators);
 
   io::Address address() const { return listener_->address(); }
-  rpc::Route route() const { return rpc::route_in_process(server_); }
+  rpc::Route route() const override { return rpc::route_in_process(server_); }
   const host::Site& site() const { return site_; }
 
  private:
   host::Host& host() { return *site_.hosts().front(); }
-  void identify(const std::string& shown, Callback<Credential> done);
+  void identify(const std::string& shown, LogId log, Callback<Credential> done);
+  void ask_in_turn(std::string shown, std::vector<rpc::Link*> coordinators, Failure otherwise,
+                   Callback<Credential> done);
   void review();
   void serve_operators();
   Status status();

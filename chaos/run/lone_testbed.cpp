@@ -1,10 +1,12 @@
-#include "testbed.h"
-
-#include <array>
+#include <random>
+#include <set>
 #include <sys/resource.h>
 #include <thread>
 
+#include <assent/local/proxy.h>
 #include <assent/store.h>
+
+#include "testbed.h"
 
 namespace assent::chaos {
 namespace {
@@ -12,46 +14,44 @@ namespace {
 using namespace std::chrono_literals;
 using local::Proxy;
 
-const std::array<std::string, 3> members{local::Cluster::coordinator, "east", "west"};
+class LoneTestbed final : public Testbed {
+ public:
+  LoneTestbed(const Plan& plan, Disks disks);
 
-}  // namespace
+  local::Cluster& cluster() override { return cluster_; }
+  std::string address() const override {
+    return proxies_.at(local::Cluster::coordinator).address();
+  }
+  Fault inflict() override;
 
-Testbed::Testbed(std::uint64_t seed, Disks disks)
-    : random_{seed}, disks_{disks}, cluster_{{"east", "west"}} {
-  for (const std::string& member : members)
+ private:
+  void start(const std::string& member);
+  std::string_view kill(const std::string& member, Duration span);
+  void fill_disk(const std::string& member);
+
+  std::mt19937_64 random_;
+  Disks disks_;
+  std::vector<std::string> members_{local::Cluster::coordinator};
+  local::Cluster cluster_;
+  std::map<std::string, Proxy> proxies_;
+  /// Those that now run on the file system that forgets.
+  std::set<std::string> on_volatile_disks_;
+};
+
+LoneTestbed::LoneTestbed(const Plan& plan, Disks disks)
+    : random_{plan.seed}, disks_{disks}, cluster_{plan.stores, plan.coordinator_flags} {
+  members_.append_range(plan.stores);
+  for (const std::string& member : members_)
     proxies_.try_emplace(member, cluster_.port(member).number());
   // Now that their ports are known, they start again behind their proxies.
-  for (const std::string& member : members) {
+  for (const std::string& member : members_) {
     cluster_.stop(member, SIGTERM);
     start(member);
   }
 }
 
-Client Testbed::client() const {
-  return Client{proxies_.at(local::Cluster::coordinator).address(), {cluster_.token_file()}};
-}
-
-std::vector<std::string> Testbed::client_flags() const {
-  return {"--coordinator", proxies_.at(local::Cluster::coordinator).address(), "--token-file",
-          cluster_.token_file()};
-}
-
-void Testbed::check_alive() {
-  for (const std::string& member : members) {
-    if (cluster_.process(member).has_exited()) check_ending(member, std::nullopt);
-  }
-}
-
-void Testbed::check_ending(const std::string& member, std::optional<int> expected) {
-  const int status = cluster_.process(member).wait();
-  if (status == expected) return;
-  throw std::runtime_error{fmt::format("{} ended by itself, with status {}: {}", member, status,
-                                       cluster_.last_words(member))};
-}
-
-Fault Testbed::inflict() {
-  check_alive();
-  const std::string& member = members.at(random_() % members.size());
+Fault LoneTestbed::inflict() {
+  const std::string& member = members_.at(random_() % members_.size());
   // Now and then for longer than the coordinator waits for a participant.
   const Duration span = random_() % 25 == 0 ? 1500ms : 1ms * static_cast<int>(10 + random_() % 150);
   Proxy& proxy = proxies_.at(member);
@@ -81,10 +81,10 @@ Fault Testbed::inflict() {
   }
 }
 
-void Testbed::start(const std::string& member) {
+void LoneTestbed::start(const std::string& member) {
   local::Cluster::Launch launch;
   if (member != local::Cluster::coordinator) {
-    launch.coordinator = proxies_.at(local::Cluster::coordinator).address();
+    launch.coordinator = address();
     launch.advertise = proxies_.at(member).address();
   }
   on_volatile_disks_.erase(member);
@@ -99,17 +99,17 @@ void Testbed::start(const std::string& member) {
   cluster_.start(member, launch);
 }
 
-std::string_view Testbed::kill(const std::string& member, Duration span) {
+std::string_view LoneTestbed::kill(const std::string& member, Duration span) {
   const bool loses_power = on_volatile_disks_.contains(member);
   cluster_.process(member).signal(SIGKILL);
-  check_ending(member, 128 + SIGKILL);
+  cluster_.check_ending(member, 128 + SIGKILL);
   std::this_thread::sleep_for(span);
   start(member);
   return loses_power ? "power loss" : "kill -9";
 }
 
 /// No file may grow, or be written past its first byte. The next write stops the process.
-void Testbed::fill_disk(const std::string& member) {
+void LoneTestbed::fill_disk(const std::string& member) {
   local::Process& process = cluster_.process(member);
   const rlimit full{1, 1};
   if (prlimit(process.pid(), RLIMIT_FSIZE, &full, nullptr) != 0)
@@ -128,8 +128,14 @@ void Testbed::fill_disk(const std::string& member) {
     }
   }
   process.signal(SIGKILL);
-  check_ending(member, EXIT_FAILURE);
+  cluster_.check_ending(member, EXIT_FAILURE);
   start(member);
+}
+
+}  // namespace
+
+std::unique_ptr<Testbed> make_lone_testbed(const Testbed::Plan& plan, Testbed::Disks disks) {
+  return std::make_unique<LoneTestbed>(plan, disks);
 }
 
 }  // namespace assent::chaos

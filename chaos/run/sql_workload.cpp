@@ -1,16 +1,12 @@
-#include <deque>
 #include <mutex>
 #include <random>
 #include <sstream>
 #include <thread>
 
 #include <assent/admin.h>
-#include <assent/local/cluster.h>
-#include <assent/local/proxy.h>
 #include <assent/store.h>
 
-#include "scene.h"
-#include "sql_application.h"
+#include "workload.h"
 
 namespace assent::chaos {
 namespace {
@@ -19,28 +15,26 @@ using namespace std::chrono_literals;
 using check::Promise;
 
 constexpr std::size_t application_count = 3;
-constexpr const char* coordinator = local::Cluster::coordinator;
 
-/// Applications, a coordinator and three database servers, each a process that may be killed.
-class SqlScene final : public Scene {
+/// Applications and database servers, each a process that may be killed.
+class SqlWorkload final : public Workload {
  public:
-  SqlScene(const RunOptions& options, OnCommit on_commit)
-      : on_commit_{std::move(on_commit)}, random_{options.seed} {
-    std::vector<std::string> flags;
-    for (const Place& place : places)
-      std::ranges::copy(banks_.emplace_back(place).server.flag(place.name),
-                        std::back_inserter(flags));
-    proxy_.emplace(cluster_.emplace(std::vector<std::string>{}, flags).port(coordinator).number());
+  SqlWorkload(Client& client, std::vector<std::string> flags, Banks& banks, std::uint64_t seed,
+              OnCommit on_commit)
+      : client_{client},
+        flags_{std::move(flags)},
+        banks_{banks},
+        random_{seed},
+        on_commit_{std::move(on_commit)} {
     for (Application& application : applications_) start(application);
   }
-  SqlScene(const SqlScene&) = delete;
-  SqlScene& operator=(const SqlScene&) = delete;
-  ~SqlScene() override {
+  SqlWorkload(const SqlWorkload&) = delete;
+  SqlWorkload& operator=(const SqlWorkload&) = delete;
+  ~SqlWorkload() override {
     for (const Application& application : applications_) application.process->signal(SIGKILL);
   }
 
-  Fault inflict() override {
-    check_alive();
+  std::optional<Fault> inflict() override {
     // Now and then for long enough that the server steps in.
     const Duration span = random_() % 12 == 0 ? 3s : 1ms * static_cast<int>(10 + random_() % 150);
     Application& application = applications_.at(random_() % application_count);
@@ -49,41 +43,33 @@ class SqlScene final : public Scene {
 
     switch (random_() % 9) {
       case 0:
-        cluster_->stop(coordinator);
-        std::this_thread::sleep_for(span);
-        cluster_->start(coordinator);
-        return {"kill -9", coordinator};
       case 1:
-        proxy_->cut();
-        return {"cut", coordinator};
+        return std::nullopt;
       case 2:
         bank.server.crash();
         bank.server.start();
-        return {"crash", bank.name};
+        return Fault{"crash", bank.name};
       case 3:
         bank.proxy.cut();
-        return {"cut", bank.name};
+        return Fault{"cut", bank.name};
       case 4:
         bank.proxy.half_close(random_() % 2 == 0 ? local::Proxy::Direction::to_server
                                                  : local::Proxy::Direction::to_client);
-        return {"half-close", bank.name};
+        return Fault{"half-close", bank.name};
       case 5:
         application.process->signal(SIGSTOP);
         std::this_thread::sleep_for(span);
         application.process->signal(SIGCONT);
-        return {"SIGSTOP", "application"};
+        return Fault{"SIGSTOP", "application"};
       default:
         application.process->signal(SIGKILL);
         application.listener.join();
         start(application);
-        return {"kill -9", "application"};
+        return Fault{"kill -9", "application"};
     }
   }
 
   void check_alive() override {
-    if (cluster_->process(coordinator).has_exited())
-      throw std::runtime_error{"the coordinator ended by itself: " +
-                               cluster_->last_words(coordinator)};
     for (Application& application : applications_) {
       if (application.process->has_exited())
         throw std::runtime_error{"an application ended by itself: " +
@@ -92,7 +78,7 @@ class SqlScene final : public Scene {
   }
 
   /// One is killed, so that the run ends with whatever that leaves.
-  void stop_work() override {
+  void stop() override {
     applications_.front().process->signal(SIGKILL);
     for (Application& application : applications_) application.process->close_input();
     for (Application& application : applications_) application.listener.join();
@@ -102,13 +88,12 @@ class SqlScene final : public Scene {
 
   std::vector<check::Violation> judge() override {
     try {
-      Client client = cluster_->client();
       for (const Instant give_up = std::chrono::steady_clock::now() + 10s;
-           !(history_.leftovers = leftovers(client)).empty() &&
+           !(history_.leftovers = leftovers()).empty() &&
            std::chrono::steady_clock::now() < give_up;) {
         std::this_thread::sleep_for(100ms);
       }
-      read_final_state(client);
+      read_final_state();
     } catch (const Error& error) {
       return {{Promise::liveness, fmt::format("the final state cannot be read: {}", error.what())}};
     }
@@ -117,40 +102,15 @@ class SqlScene final : public Scene {
   }
 
  private:
-  struct Bank {
-    explicit Bank(const Place& place) : name{place.name}, server{place.kind} {
-      server.create(name);
-      std::string rows = "(0, 0)";
-      for (unsigned id = 1; id < sql_accounts; ++id) rows += fmt::format(", ({}, 0)", id);
-      query(
-          "CREATE TABLE accounts (id int PRIMARY KEY, balance bigint); CREATE TABLE entries (tx "
-          "varchar(70), amount bigint);"
-          "INSERT INTO accounts VALUES " +
-          rows);
-    }
-
-    sql::Rows query(const std::string& text) const { return server.connect(name)->query(text); }
-
-    std::string name;
-    local::DatabaseServer server;
-    /// For the applications.
-    local::Proxy proxy{server.port()};
-  };
-
   struct Application {
     std::optional<local::Process> process;
     std::jthread listener;
   };
 
   void start(Application& application) {
-    std::vector<std::string> command{local::sibling_program("assent-chaos"),
-                                     "sql-application",
-                                     "--coordinator",
-                                     proxy_->address(),
-                                     "--token-file",
-                                     cluster_->token_file(),
-                                     "--seed",
-                                     std::to_string(random_() % 1'000'000'000)};
+    std::vector<std::string> command{local::sibling_program("assent-chaos"), "sql-application",
+                                     "--seed", std::to_string(random_() % 1'000'000'000)};
+    command.append_range(flags_);
     for (const Bank& bank : banks_)
       command.push_back(bank.server.url(bank.name, "", bank.proxy.port()));
     local::Process& process = application.process.emplace(command, scratch_ / "log");
@@ -187,9 +147,9 @@ class SqlScene final : public Scene {
     }
   }
 
-  std::vector<std::string> leftovers(Client& client) const {
+  std::vector<std::string> leftovers() const {
     std::vector<std::string> found;
-    for (const TxSummary& summary : Admin{client}.transactions())
+    for (const TxSummary& summary : Admin{client_}.transactions())
       found.push_back(fmt::format("{} is unfinished", summary.tx));
     for (const Bank& bank : banks_) {
       for (const sql::BranchName& branch : bank.server.connect(bank.name)->prepared())
@@ -200,18 +160,19 @@ class SqlScene final : public Scene {
     return found;
   }
 
-  void read_final_state(Client& client) {
+  void read_final_state() {
     std::map<std::string, check::Number> numbers;
     for (check::Attempt& attempt : history_.attempts) {
       numbers.emplace(to_string(attempt.tx), numbers.size());
-      attempt.looked_up = client.outcome(attempt.tx);
+      attempt.looked_up = client_.outcome(attempt.tx);
     }
     const auto note = [&](const std::string& place, const std::string& tx) {
       history_.final_lists[place + '/' + tx] = {numbers.at(tx)};
     };
-    for (const Row& row :
-         client.atomically([&](Transaction& tx) { return Store{client, "main"}.scan(tx, "", ""); }))
-      note("main", row.key);
+    for (const Row& row : client_.atomically(
+             [&](Transaction& tx) { return Store{client_, "main"}.scan(tx, "", ""); })) {
+      if (TxId::parse(row.key)) note("main", row.key);
+    }
 
     std::int64_t total = 0;
     for (const Bank& bank : banks_) {
@@ -230,12 +191,12 @@ class SqlScene final : public Scene {
       violations_.push_back({Promise::agreement, fmt::format("the books are out by {}", total)});
   }
 
-  OnCommit on_commit_;
+  Client& client_;
+  std::vector<std::string> flags_;
+  Banks& banks_;
   std::mt19937_64 random_;
+  OnCommit on_commit_;
   local::Scratch scratch_;
-  std::deque<Bank> banks_;
-  std::optional<local::Cluster> cluster_;
-  std::optional<local::Proxy> proxy_;
 
   std::mutex mutex_;
   int scopes_ = 0;
@@ -246,8 +207,9 @@ class SqlScene final : public Scene {
 
 }  // namespace
 
-std::unique_ptr<Scene> make_sql_scene(const RunOptions& options, Scene::OnCommit on_commit) {
-  return std::make_unique<SqlScene>(options, std::move(on_commit));
+std::unique_ptr<Workload> make_sql_workload(Client& client, std::vector<std::string> flags,
+                                            Banks& banks, std::uint64_t seed, OnCommit on_commit) {
+  return std::make_unique<SqlWorkload>(client, std::move(flags), banks, seed, std::move(on_commit));
 }
 
 }  // namespace assent::chaos
