@@ -33,7 +33,7 @@ class Deployment {
     if (options.is_embedded) {
       server_.emplace(scratch_ / "data", server);
     } else if (options.is_replicated) {
-      cluster_.emplace(local::Cluster::Group{etcd_.emplace(3).urls()}, stores, flags, wire);
+      cluster_.emplace(local::Cluster::Group{etcd_.emplace(3)}, stores, flags, wire);
     } else {
       cluster_.emplace(stores, flags, wire);
     }

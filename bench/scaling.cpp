@@ -55,24 +55,39 @@ void print_costs(local::Cluster& cluster, std::map<std::string, local::Process*>
   }
 }
 
-void print_failover(local::Cluster& cluster, const char* fault, int signal) {
+local::Process& leader_of(local::EtcdCluster& etcd) {
+  for (std::size_t member = 0; member < etcd.size(); ++member) {
+    if (etcd.port(member)
+            .exchange("GET /metrics HTTP/1.0\r\n\r\n")
+            .contains("\netcd_server_is_leader 1"))
+      return etcd.process(member);
+  }
+  throw std::runtime_error{"etcd has no leader"};
+}
+
+/// With `etcd`, its leader is frozen too.
+void print_failover(local::Cluster& cluster, const char* fault, int signal,
+                    local::EtcdCluster* etcd = nullptr) {
   Additions workload{cluster};
   Random random;
   std::vector<double> seconds;
   for (int round = 0; round < 5; ++round) {
     measure(workload, {Load::Style::clients, 1}, std::chrono::milliseconds{1000 + 50 * round});
     const std::string leader = cluster.leader();
+    const local::Process* const frozen = etcd == nullptr ? nullptr : &leader_of(*etcd);
+    if (frozen != nullptr) frozen->signal(SIGSTOP);
     cluster.process(leader).signal(signal);
     const Instant lost = std::chrono::steady_clock::now();
     if (signal == SIGTERM) cluster.process(leader).wait();
     workload.run(random);
     seconds.push_back(
         std::chrono::duration<double>{std::chrono::steady_clock::now() - lost}.count());
+    if (frozen != nullptr) frozen->signal(SIGCONT);
     cluster.start(leader);
   }
   std::ranges::sort(seconds);
-  say("from {} of the leader to the next commit: {:.2f} s, and at worst {:.2f} s", fault,
-      seconds[2], seconds.back());
+  say("from {} to the next commit: {:.2f} s, and at worst {:.2f} s", fault, seconds[2],
+      seconds.back());
 }
 
 }  // namespace
@@ -84,14 +99,15 @@ void run_scaling() {
     print_costs(alone, {});
   }
   local::EtcdCluster etcd{3};
-  local::Cluster group{local::Cluster::Group{etcd.urls()}, {"east", "west"}};
+  local::Cluster group{local::Cluster::Group{etcd}, {"east", "west"}};
   say("a group, led by {}", group.leader());
   print_costs(
       group,
       {{"etcd-1", &etcd.process(0)}, {"etcd-2", &etcd.process(1)}, {"etcd-3", &etcd.process(2)}});
-  print_failover(group, "kill -9", SIGKILL);
-  print_failover(group, "SIGSTOP", SIGSTOP);
-  print_failover(group, "SIGTERM", SIGTERM);
+  print_failover(group, "kill -9 of the leader", SIGKILL);
+  print_failover(group, "SIGSTOP of the leader", SIGSTOP);
+  print_failover(group, "SIGSTOP of it and of etcd's", SIGSTOP, &etcd);
+  print_failover(group, "SIGTERM of the leader", SIGTERM);
 }
 
 }  // namespace assent::bench

@@ -19,7 +19,7 @@ class GroupTestbed final : public Testbed {
   explicit GroupTestbed(const Plan& plan)
       : random_{plan.seed},
         stores_{plan.stores},
-        cluster_{local::Cluster::Group{etcd_.urls()}, plan.stores, plan.coordinator_flags} {
+        cluster_{local::Cluster::Group{etcd_}, plan.stores, plan.coordinator_flags} {
     for (const std::string& node : cluster_.nodes()) {
       from_clients_.try_emplace(node, cluster_.port(node).number());
       for (std::size_t member = 0; member < etcd_.size(); ++member)

@@ -16,7 +16,10 @@ class EtcdCluster::Client final : public Etcd {
     answer_after(patience, waiting, Failure{ErrorKind::unavailable, "cannot reach etcd"});
 
     const std::optional<Duration> there = world.network().time_between(machine_.name(), name);
-    if (!there || !machine_.is_alive()) return;
+    const auto is_too_large = [&](const Row& row) {
+      return row.value.size() > cluster_.most_value_bytes_;
+    };
+    if (!there || !machine_.is_alive() || std::ranges::any_of(step.puts, is_too_large)) return;
     auto reply = lifetime_.guard([this, waiting](Answer answer) {
       if (const auto back = cluster_.world_.network().time_between(name, machine_.name()))
         answer_after(*back, waiting, std::move(answer));

@@ -1,5 +1,6 @@
 #include "keeper.h"
 
+#include <algorithm>
 #include <span>
 
 #include <assent/logging.h>
@@ -13,6 +14,8 @@ using Connect = Remote::Connect;
 constexpr auto sweep_interval = 500ms;
 constexpr auto reconnect_interval = 250ms;
 constexpr auto duty_interval = 100ms;
+/// After this, duties that are left wait for the next round, and those that are done are reported.
+constexpr auto longest_round = 1s;
 constexpr auto leftover_interval = 1h;
 constexpr auto complaint_interval = 1min;
 constexpr std::size_t most_marks = 10'000;
@@ -173,9 +176,15 @@ void Keeper::answer_checks() {
 
 void Keeper::do_duties() {
   duties_at_ = loop_.now() + duty_interval;
-  const auto work = [duties = sweeper_.duties()](sql::Inspector& database) {
+  // Settling may wait for another coordinator's transaction, which waits for a prepared branch.
+  auto duties = sweeper_.duties();
+  std::ranges::stable_partition(
+      duties, [](const auto& duty) { return duty.branch.receipt != BranchId::none; });
+  const auto work = [duties = std::move(duties)](sql::Inspector& database) {
     std::vector<std::pair<sql::BranchName, Result<Outcome>>> results;
+    const Instant stop = std::chrono::steady_clock::now() + longest_round;
     for (const auto& duty : duties) {
+      if (std::chrono::steady_clock::now() > stop) break;
       const Result<Outcome> result = sql::caught([&] {
         return duty.branch.receipt == BranchId::none ? database.settle(duty.branch.tx)
                                                      : database.finish(duty.branch, duty.wanted);

@@ -7,16 +7,14 @@ namespace assent::local {
 
 Cluster::Cluster(const std::vector<std::string>& stores, std::vector<std::string> coordinator_flags,
                  Wire wire, std::filesystem::path program)
-    : group_{"", {coordinator}},
-      wire_{wire},
-      program_{std::move(program)},
-      coordinator_flags_{std::move(coordinator_flags)} {
+    : wire_{wire}, program_{std::move(program)}, coordinator_flags_{std::move(coordinator_flags)} {
   start_all(stores);
 }
 
-Cluster::Cluster(Group group, const std::vector<std::string>& stores,
+Cluster::Cluster(const Group& group, const std::vector<std::string>& stores,
                  std::vector<std::string> coordinator_flags, Wire wire)
-    : group_{std::move(group)},
+    : nodes_{group.nodes},
+      etcd_{group.etcd.urls()},
       wire_{wire},
       program_{sibling_program("assent")},
       coordinator_flags_{std::move(coordinator_flags)} {
@@ -43,7 +41,7 @@ void Cluster::start(const std::string& member, const Launch& launch) {
   if (std::ranges::contains(nodes(), member)) {
     add({program_, "serve"});
     add(coordinator_flags_);
-    if (const std::string& etcd = launch.etcd.empty() ? group_.etcd : launch.etcd; !etcd.empty())
+    if (const std::string& etcd = launch.etcd.empty() ? etcd_ : launch.etcd; !etcd.empty())
       add({"--etcd", etcd});
   } else {
     add({program_, "store", "--name", member, "--coordinator",

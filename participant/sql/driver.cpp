@@ -61,10 +61,13 @@ Outcome Inspector::settle(const TxId& tx) {
   return mark.one<bool>() ? Outcome::committed : Outcome::aborted;
 }
 
+/// A commit in one phase may also have entered its gate. That mark waits until the other has gone.
 std::vector<BranchName> Inspector::marks(LogId log, std::size_t most) {
-  const Rows rows = query(
-      fmt::format("SELECT tx, receipt FROM {} WHERE tx LIKE '{}-%' AND has_committed LIMIT {}",
-                  table("marks"), digits_of(log), most));
+  constexpr std::string_view listing = R"(
+    SELECT tx, receipt FROM {0} mark WHERE tx LIKE '{1}-%' AND has_committed AND (receipt = 0 OR NOT EXISTS (
+      SELECT 1 FROM {0} alone WHERE alone.tx = mark.tx AND alone.receipt = 0 AND alone.has_committed))
+    LIMIT {2})";
+  const Rows rows = query(fmt::format(listing, table("marks"), digits_of(log), most));
   std::vector<BranchName> found;
   for (const auto& [text, receipt] : rows.as<std::string, std::int64_t>()) {
     if (const auto tx = TxId::parse(text)) found.push_back({*tx, BranchId{receipt}});

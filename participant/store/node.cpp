@@ -71,11 +71,11 @@ void Node::ask_in_turn(std::string shown, std::vector<rpc::Link*> coordinators, 
 
 void Node::review() {
   review_.after(review_interval);
-  // If its own token has been revoked, that may be because others have it.
+  // If its own token has been revoked, that may be because others have it. While any coordinator
+  // still takes it, one that does not has no say.
   std::optional<Failure> denial;
   for (const host::Liaison& liaison : site_.liaisons()) {
-    if (liaison.link().denial() && !site_.is_attached_to(liaison.log()))
-      denial = liaison.link().denial();
+    if (liaison.link().denial() && !site_.is_attached()) denial = liaison.link().denial();
   }
   if (denial) denial->message.insert(0, "it is closed, since ");
   server_->shut_out(std::move(denial));

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds users' projects in a scratch folder, with the code of docs/tutorial.md as it stands.
-# Usage: consume.sh deb BUILD_DIRECTORY    from the package, unpacked there
+# Usage: consume.sh deb BUILD_DIRECTORY    from the package, after installing it in a private mount namespace
 #        consume.sh git                    with FetchContent, from a repository of the working tree
 set -euo pipefail
 
@@ -38,13 +38,33 @@ check_links_no_driver() {
   fi
 }
 
+# Installs it as a user would, on copies of the system's folders that no other process sees.
+install_in_private() {
+  mkdir layers
+  local as_root=()
+  if [ "$(id -u)" != 0 ]; then as_root=(sudo); fi
+  "${as_root[@]}" unshare --mount bash -euo pipefail <<'END'
+mount -t tmpfs tmpfs layers
+for folder in usr etc var; do
+  mkdir layers/$folder layers/$folder.work
+  mount -t overlay overlay -o "lowerdir=/$folder,upperdir=$PWD/layers/$folder,workdir=$PWD/layers/$folder.work" /$folder
+done
+mount -t tmpfs tmpfs /run
+dpkg --install assent_*.deb
+test "$(stat -c '%U %G %a' /etc/assent/assent.toml)" = 'root assent 640'
+setpriv --reuid assent --regid assent --clear-groups env --chdir / /usr/bin/assent demo
+dpkg --purge assent
+test ! -e /usr/bin/assent
+END
+}
+
 from_the_package() {
   cpack --config "$1/CPackConfig.cmake" -B .
+  install_in_private
   dpkg-deb --extract assent_*.deb root
   dpkg-deb --field assent_*.deb Depends | grep librocksdb
   cmp root/usr/share/assent/assent.thrift "$root/thrift/assent.thrift"
   export PATH=$scratch/root/usr/bin:$PATH ASSENT_TOKEN_FILE=$scratch/token
-  assent demo
 
   # The service's own command and configuration, moved to here.
   read -ra service < <(sed -nE "s/^ExecStart=//; T; s#/(usr|etc)/#$scratch/root&#gp" root/lib/systemd/system/assent.service)

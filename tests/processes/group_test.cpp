@@ -66,7 +66,7 @@ class Group : public testing::Test {
 
 TEST_F(Group, ClientsStoresAndLeasesOutliveTheLeaderOverTls) {
   const EtcdCluster etcd{3};
-  Cluster cluster{Cluster::Group{etcd.urls()}, {"east"}, {}, Cluster::Wire::tls};
+  Cluster cluster{Cluster::Group{etcd}, {"east"}, {}, Cluster::Wire::tls};
   Client client = cluster.client();
   const auto add_to_both = [&](Transaction& tx) {
     return Store{client, "main"}.add(tx, "n", 1) + Store{client, "east"}.add(tx, "n", 1);
@@ -90,7 +90,7 @@ TEST_F(Group, ClientsStoresAndLeasesOutliveTheLeaderOverTls) {
 
 TEST_F(Group, ABatchOverEtcdsLimitCommitsAndIsThenTrimmed) {
   const EtcdCluster etcd{1};
-  Cluster cluster{Cluster::Group{etcd.urls(), {"one", "two"}}};
+  Cluster cluster{Cluster::Group{etcd, {"one", "two"}}};
   std::minstd_rand random;
   std::string noise(1'000'000, '\0');
   Client client = cluster.client();

@@ -163,10 +163,45 @@ TEST_F(Failover, ANodeThatLacksDataNeverLeads) {
 TEST_F(Failover, NoNodeLeadsOrLosesItsDataIfEtcdLosesItsOwn) {
   commit(3);
   sim.run_for(2s);
-  sim.etcd().lose_everything();
+  sim.etcd().restore({});
   sim.run_for(60s);
   EXPECT_THAT(sim.leaders(), IsEmpty());
   for (const std::string& node : sim.nodes()) EXPECT_THAT(sim.storage(node).rows, Not(IsEmpty()));
+}
+
+TEST_F(Failover, NodesKeepWhatARestoredEtcdLacksThoughAnotherLeadsOnIt) {
+  const std::vector<std::string> others = followers();
+  sim.run_for(2s);
+  sim.crash(others[0]);
+  const EtcdCluster::Items snapshot = sim.etcd().snapshot();
+  commit(3);
+  sim.run_for(1s);
+  sim.etcd().restore(snapshot);
+  sim.crash_and_restart(leader());
+  sim.run_for(1s);
+  const auto rows = sim.storage(others[1]).rows;
+
+  sim.restart(others[0]);
+  for (int round = 0; round < 10; ++round) {
+    sim.run_for(5s);
+    Tx tx{sim, "app"};
+    ASSERT_THAT(sim.await(tx.start(rpc::Put{{.resource = "main"}, "k", noise(kept_bytes)},
+                                   client::Access::write)),
+                Succeeds());
+    ASSERT_THAT(tx.commit(), IsCommitted());
+  }
+  EXPECT_TRUE(sim.storage(others[1]).rows == rows);
+}
+
+TEST_F(Failover, ALeaderThatCannotShipABatchMakesWay) {
+  const std::string stuck = leader();
+  sim.etcd().refuse_values_over(10'000);
+  Tx tx{sim, "app"};
+  ASSERT_THAT(sim.await(tx.start(rpc::Put{{.resource = "main"}, "k", noise(20'000)},
+                                 client::Access::write)),
+              Succeeds());
+  EXPECT_EQ(tx.commit().outcome, Outcome::aborted);
+  EXPECT_NE(leader(), stuck);
 }
 
 TEST_F(Failover, ABatchOfManyEntriesIsWholeOrAbsentWheneverTheLeaderDies) {

@@ -30,8 +30,8 @@ TEST_F(TwoCoordinators, EachWaitsForTheOthersLocks) {
 
 TEST_F(TwoCoordinators, ACycleAcrossStoresHasOneVictim) {
   Tx ours{sim, "app"};
-  Tx theirs{sim, "theirs"};
   ours.add_to_each({"east"});
+  Tx theirs{sim, "theirs"};
   theirs.add_to_each({"west"});
   const Instant began = sim.world().now();
   const auto older = ours.start_add("west", "n");
@@ -44,9 +44,9 @@ TEST_F(TwoCoordinators, ACycleAcrossStoresHasOneVictim) {
 TEST_F(TwoCoordinators, ACycleThroughAStoreThatOnlyOneHasHasOneVictim) {
   Tx first{sim, "app"};
   Tx second{sim, "app"};
-  Tx theirs{sim, "theirs"};
   first.add_to_each({"east"});
   second.add_to_each({"main"});
+  Tx theirs{sim, "theirs"};
   theirs.add_to_each({"west"});
   const auto last_served = first.start_add("main", "n");
   const auto served = second.start_add("west", "n");

@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::chrono::milliseconds look_interval{100};
 constexpr std::chrono::milliseconds report_interval{250};
+constexpr std::chrono::milliseconds glance_interval{200};
 constexpr std::int64_t most_entries_at_a_time = 64;
 
 constexpr std::string_view way_out =
@@ -28,7 +29,8 @@ Follower::Follower(Station& station, std::function<void(Term)> on_elected)
     : station_{station},
       on_elected_{std::move(on_elected)},
       has_data_{station.copy.position() && station.copy.is_whole()},
-      next_look_{station.loop, [this] { look(); }} {
+      next_look_{station.loop, [this] { look(); }},
+      next_glance_{station.loop, [this] { glance(); }} {
   next_look_.soon();
 }
 
@@ -51,6 +53,7 @@ void Follower::look() {
     step.puts.push_back(station_.report(role()));
   }
   const bool reports_lack = !step.puts.empty() && !has_data_;
+  if (!next_glance_.is_set()) next_glance_.after(glance_interval);
   station_.etcd->run(step,
                      lifetime_.guard([this, reads_log, reports_lack](Result<Etcd::Answer> answer) {
                        if (!answer) {
@@ -58,6 +61,7 @@ void Follower::look() {
                          station_.note_trouble(answer.failure().message);
                          return look_again();
                        }
+                       next_glance_.cancel();
                        has_reported_lack_ = reports_lack;
                        auto& found = answer->found;
                        View view{only(found[0]), only(found[1]), only(found[2]), !found[3].empty(),
@@ -76,6 +80,24 @@ void Follower::look_again() {
                                    : now + look_interval);
 }
 
+/// A look is lost if etcd's own leader has died too. The wait for the last pulse to run out should
+/// start as soon as etcd answers again.
+void Follower::glance() {
+  next_glance_.after(glance_interval);
+  station_.etcd->run({.reads = {{station_.keys.pulse()}}},
+                     lifetime_.guard([this](Result<Etcd::Answer> answer) {
+                       if (!answer) return;
+                       const std::optional<Etcd::Item> item = only(answer->found.front());
+                       if (const Result<Pulse> pulse = read_item<Pulse>(item))
+                         note_pulse(item, *pulse);
+                     }));
+}
+
+void Follower::note_pulse(const std::optional<Etcd::Item>& item, const Pulse& pulse) {
+  if (item && std::exchange(pulse_changed_, item->changed) != item->changed)
+    vacant_from_ = station_.loop.now() + pulse.patience;
+}
+
 Result<> Follower::read_leadership(const View& view) {
   const Result<Charter> charter = read_item<Charter>(view.charter);
   const Result<Claim> claim = read_item<Claim>(view.claim);
@@ -87,12 +109,12 @@ Result<> Follower::read_leadership(const View& view) {
   station_.charter = *charter;
   station_.claim = *claim;
   station_.hear(view.reports);
-  if (view.pulse && std::exchange(pulse_changed_, view.pulse->changed) != view.pulse->changed)
-    vacant_from_ = station_.loop.now() + pulse->patience;
+  note_pulse(view.pulse, *pulse);
   return {};
 }
 
 void Follower::on_view(const View& view) {
+  if (station_.has_parted) return part_from_the_group();
   if (!view.charter) return found_the_group();
   const Position& trimmed = station_.charter.trimmed;
   const std::optional<Position>& own = station_.copy.position();
@@ -100,8 +122,7 @@ void Follower::on_view(const View& view) {
 
   is_in_the_group_ = true;
   if (own->entry < trimmed.entry) return copy_from_leader();
-  if (const Result<> fits = check_on_the_log(view); !fits)
-    return stand_aside(fits.failure().message);
+  if (!is_on_the_log(view)) return part_from_the_group();
 
   has_data_ = true;
   if (!view.entries.empty()) return apply(view.entries);
@@ -118,6 +139,11 @@ void Follower::stand_aside(std::string why) {
   restart_reading();
   station_.note_trouble(std::move(why));
   look_again();
+}
+
+void Follower::part_from_the_group() {
+  station_.has_parted = true;
+  stand_aside(fmt::format("it has batches that etcd has not; {}", way_out));
 }
 
 void Follower::write(wal::Changes changes, const std::optional<Position>& position) {
@@ -183,11 +209,10 @@ void Follower::copy_from_leader() {
 
 // Following the log
 
-Result<> Follower::check_on_the_log(const View& view) const {
+bool Follower::is_on_the_log(const View& view) const {
   const Position& own = *station_.copy.position();
   const Position& trimmed = station_.charter.trimmed;
-  if (own.entry == trimmed.entry ? own == trimmed : view.has_own_entry) return {};
-  return fail(ErrorKind::invalid, "it has batches that etcd has not; {}", way_out);
+  return own.entry == trimmed.entry ? own == trimmed : view.has_own_entry;
 }
 
 void Follower::apply(const std::vector<Etcd::Item>& entries) {
@@ -198,8 +223,7 @@ void Follower::apply(const std::vector<Etcd::Item>& entries) {
     const std::int64_t number = next_entry_++;
     if (entry.key != station_.keys.entry(number) || !batch ||
         (*batch && (*batch)->follows != reached.stamp))
-      return stand_aside(
-          fmt::format("entry {} in etcd does not follow from its data; {}", number, way_out));
+      return part_from_the_group();
     if (!*batch) continue;
     wal::overwrite(changes, std::move((*batch)->changes));
     reached = {reached.group, number, reached.bytes + (*batch)->bytes, (*batch)->stamp};

@@ -34,15 +34,18 @@ class Follower {
 
   void look();
   void look_again();
+  void glance();
+  void note_pulse(const std::optional<Etcd::Item>& item, const Pulse& pulse);
   void on_view(const View& view);
   void stand_aside(std::string why);
+  void part_from_the_group();
   void write(wal::Changes changes, const std::optional<Position>& position);
   Result<> read_leadership(const View& view);
 
   void found_the_group();
   void join(const Position& start);
   void copy_from_leader();
-  Result<> check_on_the_log(const View& view) const;
+  bool is_on_the_log(const View& view) const;
   void apply(const std::vector<Etcd::Item>& entries);
   void restart_reading();
 
@@ -63,6 +66,7 @@ class Follower {
   Instant report_due_;
   std::optional<Copier> copier_;
   io::Timer next_look_;
+  io::Timer next_glance_;
   io::Lifetime lifetime_;
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::chrono::milliseconds beat_interval{250};
 constexpr std::chrono::milliseconds pause_after_failure{20};
-/// A leader whose own disk takes longer than this makes way for another.
+/// A leader that takes longer than this over one write, to etcd or its disk, makes way for another.
 constexpr std::chrono::seconds longest_sync{10};
 constexpr std::chrono::seconds compaction_interval{10};
 constexpr std::int64_t compaction_bytes = 8 * limits::mib;
@@ -76,12 +76,28 @@ void Leader::end(std::string why) {
   std::exchange(on_end_, nullptr)(std::move(why));
 }
 
+void Leader::serve_until(Instant limit) {
+  term_.safe_until = limit;
+  lapse_.at(limit);
+}
+
+std::optional<std::string> Leader::why_it_is_stuck() const {
+  const Instant now = station_.loop.now();
+  if (now - station_.copy.writing_since().value_or(now) > longest_sync)
+    return fmt::format("its disk has taken over {} to write", text::duration(longest_sync));
+  if (shipment_.done && now - shipment_.progressed > longest_sync)
+    return fmt::format("etcd has not taken a batch in {}: {}", text::duration(longest_sync),
+                       shipment_.last_failure);
+  return std::nullopt;
+}
+
 // Batches
 
 void Leader::write(const wal::Changes& changes, Task done) {
   shipment_ = {.batch = {station_.copy.position()->stamp,
                          static_cast<std::int64_t>(station_.loop.random() | 1U), changes},
-               .done = std::move(done)};
+               .done = std::move(done),
+               .progressed = station_.loop.now()};
   if (!changes.empty()) shipment_.entries = to_entries(shipment_.batch);
   ship();
 }
@@ -99,7 +115,11 @@ void Leader::ship() {
 
 void Leader::on_shipped(const Result<Etcd::Answer>& answer) {
   // It may have been written, so it is neither durable nor lost until etcd says which.
-  if (!answer) return reship_.after(pause_after_failure);
+  if (!answer) {
+    shipment_.last_failure = answer.failure().message;
+    return reship_.after(pause_after_failure);
+  }
+  shipment_.progressed = station_.loop.now();
 
   // With the claim standing, an entry that was there already is an earlier try's.
   const std::vector<Etcd::Item>& claim = answer->found.front();
@@ -124,11 +144,15 @@ void Leader::apply() {
 
 void Leader::beat() {
   const Instant now = station_.loop.now();
-  if (now - station_.copy.writing_since().value_or(now) > longest_sync)
-    return end(fmt::format("its disk has taken over {} to write", text::duration(longest_sync)));
+  if (std::optional<std::string> why = why_it_is_stuck()) {
+    station_.abstain(*why);
+    return end(std::move(*why));
+  }
 
   const Keys& keys = station_.keys;
   const Pulse pulse{usual_patience};
+  // It may replace the election's, which promised longer, and its reply may be lost.
+  serve_until(std::min(term_.safe_until, end_of(pulse, now)));
   Etcd::Step step = fenced();
   step.puts = {{keys.pulse(), rpc::encode(pulse)}, station_.report(NodeRole::leader)};
   step.reads = {{keys.charter()}, keys.reports()};
@@ -151,7 +175,7 @@ void Leader::beat() {
       last_failure_ = answer.failure().message;
       return next_beat_.after(pause_after_failure);
     }
-    if (answer->held) lapse_.at(end_of(pulse, now));
+    if (answer->held) serve_until(end_of(pulse, now));
     next_beat_.at(answer->held ? now + beat_interval : now);
     on_beat(*answer);
   }));

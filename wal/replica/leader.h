@@ -34,10 +34,14 @@ class Leader {
     std::vector<std::string> entries;
     std::size_t written = 0;
     Task done;
+    Instant progressed;
+    std::string last_failure;
   };
 
   Etcd::Step fenced() const;
   void end(std::string why);
+  void serve_until(Instant limit);
+  std::optional<std::string> why_it_is_stuck() const;
 
   void write(const wal::Changes& changes, Task done);
   void ship();

@@ -9,7 +9,8 @@
 namespace assent::replica {
 namespace {
 
-constexpr std::chrono::seconds abstention{10};
+/// Any longer, and the process was paused.
+constexpr std::chrono::seconds longest_build{30};
 
 }  // namespace
 
@@ -52,13 +53,12 @@ void Member::lead(const Term& term) {
   try {
     server_ = build_(leader_->open_disk(), address());
   } catch (const Error& error) {
-    station_->abstains_until = began + abstention;
-    station_->note_trouble(error.what());
+    station_->abstain(error.what());
     leader_->resign([] {});
     return step_down(error.what());
   }
-  station_->time_to_build =
-      std::chrono::ceil<std::chrono::milliseconds>(station_->loop.now() - began);
+  station_->time_to_build = std::chrono::ceil<std::chrono::milliseconds>(
+      std::min<Duration>(station_->loop.now() - began, longest_build));
 }
 
 void Member::step_down(const std::string& why) {

@@ -37,6 +37,12 @@ rpc::Route Station::route_to_leader() const {
   return route;
 }
 
+void Station::abstain(std::string why) {
+  constexpr std::chrono::seconds abstention{10};
+  abstains_until = loop.now() + abstention;
+  note_trouble(std::move(why));
+}
+
 void Station::note_trouble(std::string why) {
   if (why != trouble && !why.empty()) logging::warn("this node cannot lead: {}", why);
   trouble = std::move(why);

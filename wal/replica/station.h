@@ -50,8 +50,9 @@ struct Station {
 
   /// The server is not built in no time, and meanwhile there is no pulse.
   std::chrono::milliseconds time_to_build{};
-  /// After failing to build it.
   Instant abstains_until;
+  /// etcd has been seen to lack some of this copy, which is then never replaced or built on.
+  bool has_parted = false;
 
   /// Why it could not take over now.
   std::string trouble = "it has yet to hear from etcd";
@@ -63,6 +64,9 @@ struct Station {
   rpc::Route route_to(const io::Address& node) const;
   /// To whichever node has the claim at the time.
   rpc::Route route_to_leader() const;
+
+  /// Leaves the lead to others for a while.
+  void abstain(std::string why);
 
   /// Logs it, unless it is the same again.
   void note_trouble(std::string why);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <assent/client.h>
-#include <assent/local/process.h>
+#include <assent/local/etcd_cluster.h>
 
 namespace assent::local {
 
@@ -25,12 +25,12 @@ class Cluster {
 
   /// A coordinator that is these nodes.
   struct Group {
-    std::string etcd;
+    const EtcdCluster& etcd;
     std::vector<std::string> nodes{"node-1", "node-2", "node-3"};
   };
 
   /// Returns once it has a leader.
-  explicit Cluster(Group group, const std::vector<std::string>& stores = {},
+  explicit Cluster(const Group& group, const std::vector<std::string>& stores = {},
                    std::vector<std::string> coordinator_flags = {}, Wire wire = Wire::plain);
 
   struct Launch {
@@ -60,7 +60,7 @@ class Cluster {
 
   std::string last_words(const std::string& member) const;
 
-  const std::vector<std::string>& nodes() const { return group_.nodes; }
+  const std::vector<std::string>& nodes() const { return nodes_; }
   /// Waits for the group to have one.
   std::string leader() const;
 
@@ -86,7 +86,8 @@ class Cluster {
   }
 
   Scratch scratch_;
-  Group group_;
+  std::vector<std::string> nodes_{coordinator};
+  std::string etcd_;
   Wire wire_;
   std::filesystem::path program_;
   std::vector<std::string> coordinator_flags_;
