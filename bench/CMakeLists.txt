@@ -1,11 +1,28 @@
 add_executable(assent-bench
-  ceiling.cpp commit.cpp contention.cpp conversation.cpp growth.cpp lease.cpp load.cpp locks.cpp main.cpp
-  orchestration.cpp peer.cpp peers/postgres_queue.cpp rounds.cpp scaling.cpp sql.cpp transfer.cpp)
+  ceiling.cpp commit.cpp contention.cpp conversation.cpp growth.cpp interfaces.cpp
+  lease.cpp load.cpp locks.cpp main.cpp
+  orchestration.cpp peer.cpp peers/postgres_queue.cpp rounds.cpp scaling.cpp sql.cpp strain.cpp
+  targets.cpp transfer.cpp)
 target_link_libraries(assent-bench PRIVATE Assent::local_databases Assent::server CLI11::CLI11)
 add_dependencies(assent-bench assent)
 foreach(file Bitronix.java etcd_locks.go)
   configure_file(peers/${file} ${PROJECT_BINARY_DIR}/bin/peers/${file} COPYONLY)
 endforeach()
+
+add_library(assent-slow-disk MODULE slow_disk.cpp)
+set_target_properties(assent-slow-disk PROPERTIES
+  COMPILE_OPTIONS "" LINK_OPTIONS "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(THRIFT thrift REQUIRED)
+set(stock ${PROJECT_BINARY_DIR}/bin/stock)
+file(MAKE_DIRECTORY ${stock})
+configure_file(stock_client.py ${stock} COPYONLY)
+configure_file(../examples/python/connection.py ${stock} COPYONLY)
+add_custom_command(OUTPUT ${stock}/assent_protocol/ttypes.py
+  COMMAND ${THRIFT} --gen py -out ${stock} ${PROJECT_SOURCE_DIR}/thrift/assent.thrift
+  DEPENDS ${PROJECT_SOURCE_DIR}/thrift/assent.thrift)
+target_sources(assent-bench PRIVATE ${stock}/assent_protocol/ttypes.py)
+add_dependencies(assent-bench assent-slow-disk)
 
 find_library(BERKELEY_DB db_cxx)
 if(BERKELEY_DB)

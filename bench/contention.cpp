@@ -14,14 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-template <class Function>
-double microseconds_for(Function function) {
-  const Instant start = std::chrono::steady_clock::now();
-  function();
-  return std::chrono::duration<double, std::micro>{std::chrono::steady_clock::now() - start}
-      .count();
-}
-
 void locks_in_a_transaction() {
   for (const int count : {10'000, 100'000, 1'000'000}) {
     LockManager manager{"bench"};

@@ -1,15 +1,13 @@
-#include <ranges>
 #include <thread>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <assent/admin.h>
 #include <assent/local/cluster.h>
 #include <assent/store.h>
 
-#include "no_op.h"
 #include "rounds.h"
+#include "votes.h"
 
 namespace assent::bench {
 namespace {
@@ -29,36 +27,6 @@ double directory_mb(const std::filesystem::path& directory) {
   }
   return static_cast<double>(bytes) / 1e6;
 }
-
-/// Commits on resources that this process hosts.
-class Votes final : public Workload {
- public:
-  template <class R>
-  Votes(Client& client, const std::string& prefix, int count, const R& make,
-        const HostOptions& options = {})
-      : client_{client} {
-    for (int number = 0; number < count; ++number) {
-      client.host(names_.emplace_back(prefix + std::to_string(number)), make(), options);
-    }
-  }
-
-  void run(Random& /*random*/) override {
-    client_.atomically([this](Transaction& tx) { enlist(tx); });
-  }
-
-  Awaitable<> async_run(Random& /*random*/) override {
-    return client_.async_atomically(
-        [this](AsyncTransaction& tx) -> Awaitable<> { co_return enlist(tx); });
-  }
-
- private:
-  void enlist(TransactionBase& tx) const {
-    for (const std::string& name : names_) tx.enlist(name);
-  }
-
-  Client& client_;
-  std::vector<std::string> names_;
-};
 
 /// Votes yes, and never manages to commit.
 class Stuck final : public NoOp {
@@ -165,20 +133,15 @@ void instances() {
 }  // namespace
 
 void run_growth(const std::string& only) {
-  const std::vector<std::pair<std::string_view, void (*)()>> cases{{"idle", idle},
-                                                                   {"long-run", long_run},
-                                                                   {"restart", restart},
-                                                                   {"participants", participants},
-                                                                   {"rows", rows},
-                                                                   {"queues", queues},
-                                                                   {"worn-queue", worn_queue},
-                                                                   {"instances", instances}};
-  const auto names = std::views::keys(cases);
-  if (!only.empty() && !std::ranges::contains(names, only))
-    throw std::runtime_error{fmt::format("the cases are {}", fmt::join(names, ", "))};
-  for (const auto& [name, run] : cases) {
-    if (only.empty() || only == name) run();
-  }
+  run_cases({{"idle", idle},
+             {"long-run", long_run},
+             {"restart", restart},
+             {"participants", participants},
+             {"rows", rows},
+             {"queues", queues},
+             {"worn-queue", worn_queue},
+             {"instances", instances}},
+            only);
 }
 
 }  // namespace assent::bench

@@ -94,15 +94,34 @@ int run(int argc, char** argv) {
       add_workload(app, flags, "locks", "The lock manager, in this process and on one thread");
   for (const char* flag : {"--clients", "--in-flight"})
     locks.get_option(flag)->check(CLI::Range(1, 1));
-  add_schedule(*app.add_subcommand("targets", "Every target, beside its peer")->callback([&] {
-    run_targets(flags.schedule());
-  }),
-               flags);
-  std::string growth_case;
+  std::filesystem::path docs;
+  CLI::App& targets =
+      *app.add_subcommand("targets", "Every target, beside its peer")->callback([&] {
+        run_targets(flags.schedule(), docs);
+      });
+  CLI::App& all = *app.add_subcommand("all", "The targets, and all that follow")->callback([&] {
+    run_targets(flags.schedule(), docs);
+    run_growth("");
+    run_strain("");
+    run_contention();
+    run_interfaces();
+    run_scaling();
+  });
+  for (CLI::App* command : {&targets, &all}) {
+    add_schedule(*command, flags);
+    command->add_option("--docs", docs, "Rewrite the table and the chart in this folder")
+        ->check(CLI::ExistingDirectory);
+  }
+  std::string only;
   app.add_subcommand("growth", "Memory and time as the work grows")
-      ->callback([&] { run_growth(growth_case); })
-      ->add_option("case", growth_case, "Otherwise all");
+      ->callback([&] { run_growth(only); })
+      ->add_option("case", only, "Otherwise all");
+  app.add_subcommand("strain", "Many connections, slow parts, long lists and overload")
+      ->callback([&] { run_strain(only); })
+      ->add_option("case", only, "Otherwise all");
   app.add_subcommand("contention", "Many locks, hot keys and deadlocks")->callback(run_contention);
+  app.add_subcommand("interfaces", "Small and large jobs through each interface")
+      ->callback(run_interfaces);
   app.add_subcommand("scaling", "What a commit costs each process, and how long failover takes")
       ->callback(run_scaling);
 

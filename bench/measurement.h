@@ -16,6 +16,14 @@ struct Measurement {
   std::int64_t fewest_by_a_client = 0;
 };
 
+template <class Function>
+double microseconds_for(Function function) {
+  const auto start = std::chrono::steady_clock::now();
+  function();
+  return std::chrono::duration<double, std::micro>{std::chrono::steady_clock::now() - start}
+      .count();
+}
+
 /// There must be at least one latency. They are left in another order.
 inline Measurement summarize(std::int64_t operations, std::chrono::duration<double> elapsed,
                              std::vector<float>& latencies_us) {

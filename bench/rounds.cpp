@@ -2,6 +2,9 @@
 
 #include <cstdio>
 #include <map>
+#include <ranges>
+
+#include <fmt/ranges.h>
 
 namespace assent::bench {
 namespace {
@@ -10,18 +13,7 @@ using Style = Load::Style;
 
 constexpr std::chrono::milliseconds warm_up{300};
 
-std::string describe(const Case& what) {
-  const bool is_threads = what.load.style == Style::clients;
-  return fmt::format(
-      "{}, {}{}{}{}{} {}", what.workload, what.options.is_embedded ? "embedded, " : "",
-      what.options.is_replicated ? "replicated, " : "", what.options.hides_gap ? "hides gap, " : "",
-      what.options.executes ? "execute, " : "", what.load.count,
-      !is_threads            ? "in flight"
-      : what.load.count == 1 ? "client"
-                             : "clients");
-}
-
-std::string describe(const Measurement& result) {
+std::string columns_of(const Measurement& result) {
   const int decimals = result.p50_us < 1 ? 3 : 0;
   return fmt::format("{:>9.0f} {:>8.{}f} {:>8.{}f}", result.per_second, result.p50_us, decimals,
                      result.p99_us, decimals);
@@ -40,6 +32,17 @@ std::unique_ptr<Workload> workload_for(const Case& what) {
 }
 
 }  // namespace
+
+std::string describe(const Case& what) {
+  const bool is_threads = what.load.style == Style::clients;
+  return fmt::format(
+      "{}, {}{}{}{}{} {}", what.workload, what.options.is_embedded ? "embedded, " : "",
+      what.options.is_replicated ? "replicated, " : "", what.options.hides_gap ? "hides gap, " : "",
+      what.options.executes ? "execute, " : "", what.load.count,
+      !is_threads            ? "in flight"
+      : what.load.count == 1 ? "client"
+                             : "clients");
+}
 
 Comparison compare(const Case& what, const Schedule& schedule, Peer* peer) {
   const std::unique_ptr<Workload> workload = workload_for(what);
@@ -83,15 +86,15 @@ void print_heading() {
 }
 
 void print_row(const Case& what, const Comparison& result, std::optional<double> target) {
-  fmt::print("{:<36}{}\n", describe(what), describe(result.ours));
+  fmt::print("{:<36}{}\n", describe(what), columns_of(result.ours));
   if (result.peer) {
     fmt::print("{:<36}{}   {:.2f}x{}\n",
                fmt::format("  {} with {}", Peer::name_for(what.workload), result.peer_clients),
-               describe(*result.peer), result.ours.per_second / result.peer->per_second,
+               columns_of(*result.peer), result.ours.per_second / result.peer->per_second,
                target ? fmt::format(", target {}x", *target) : "");
   }
   if (result.ceiling) {
-    fmt::print("{:<36}{}   {:.2f}x\n", "  no coordinator", describe(*result.ceiling),
+    fmt::print("{:<36}{}   {:.2f}x\n", "  no coordinator", columns_of(*result.ceiling),
                result.ours.per_second / result.ceiling->per_second);
   }
   std::fflush(stdout);
@@ -109,36 +112,13 @@ void print_json(const Case& what, const Comparison& result) {
              beside("peer", result.peer), beside("ceiling", result.ceiling));
 }
 
-void run_targets(const Schedule& schedule) {
-  const std::vector<std::pair<Case, std::optional<double>>> targets{
-      {{"commit", {Style::clients, 1}, {.is_embedded = true}}, 1.2},
-      {{"commit", {Style::clients, 1}}, 0.7},
-      {{"commit", {Style::clients, 1}, {.hides_gap = true}}, std::nullopt},
-      {{"commit", {Style::clients, 16}}, 3},
-      {{"commit", {Style::clients, 64}}, 8},
-      {{"commit", {Style::in_flight, 1024}}, 50},
-      {{"commit", {Style::clients, 1}, {.is_replicated = true}}, std::nullopt},
-      {{"commit", {Style::in_flight, 1024}, {.is_replicated = true}}, 10},
-      {{"transfer", {Style::clients, 64}}, 10},
-      {{"transfer", {Style::in_flight, 1024}}, 30},
-      {{"postgres", {Style::clients, 1}}, 1.6},
-      {{"postgres", {Style::clients, 16}}, 1.6},
-      {{"postgres", {Style::clients, 64}}, 1.6},
-      {{"postgres", {Style::clients, 1}, {.executes = true}}, 1.6},
-      {{"postgres", {Style::clients, 16}, {.executes = true}}, 1.6},
-      {{"postgres", {Style::clients, 64}, {.executes = true}}, 1.6},
-      {{"lease", {Style::clients, 64}}, 10},
-      {{"conversation", {Style::clients, 64}}, 4},
-      {{"conversation", {Style::in_flight, 1024}}, 12},
-      {{"orchestration", {Style::in_flight, 256}}, 2},
-      {{"locks", {Style::clients, 1}}, 2}};
-  print_heading();
-  for (const std::string workload :
-       {"commit", "transfer", "postgres", "lease", "conversation", "orchestration", "locks"}) {
-    Peer peer{workload};
-    for (const auto& [what, target] : targets) {
-      if (what.workload == workload) print_row(what, compare(what, schedule, &peer), target);
-    }
+void run_cases(const std::vector<std::pair<std::string_view, void (*)()>>& cases,
+               const std::string& only) {
+  const auto names = std::views::keys(cases);
+  if (!only.empty() && !std::ranges::contains(names, only))
+    throw std::runtime_error{fmt::format("the cases are {}", fmt::join(names, ", "))};
+  for (const auto& [name, run] : cases) {
+    if (only.empty() || only == name) run();
   }
 }
 

@@ -42,10 +42,20 @@ void print_heading();
 void print_row(const Case& what, const Comparison& result, std::optional<double> target);
 void print_json(const Case& what, const Comparison& result);
 
-/// Every case that has a target, beside its peer.
-void run_targets(const Schedule& schedule);
+std::string describe(const Case& what);
 
-/// What memory and time do as the work grows: in one case, or with no name in all.
+/// Every case that has a target, beside its peer. If `docs` is given, the table in its
+/// benchmarks.md is rewritten, and ratios.svg.
+void run_targets(const Schedule& schedule, const std::filesystem::path& docs);
+
+/// Runs the one with that name, or with no name all.
+void run_cases(const std::vector<std::pair<std::string_view, void (*)()>>& cases,
+               const std::string& only);
+
+void run_interfaces();
+void run_strain(const std::string& only);
+
+/// What memory and time do as the work grows.
 void run_growth(const std::string& only);
 
 /// What many locks, hot keys and deadlocks cost.

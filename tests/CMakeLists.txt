@@ -50,13 +50,14 @@ assent_tests(threaded threaded
   store_test.cpp worker_test.cpp)
 
 assent_tests(processes threaded
-  config_test.cpp faults_test.cpp group_test.cpp http_test.cpp instance_cli_test.cpp lease_cli_test.cpp
+  config_test.cpp faults_test.cpp format_test.cpp group_test.cpp http_test.cpp instance_cli_test.cpp lease_cli_test.cpp
   queue_cli_test.cpp shell_test.cpp tls_test.cpp tx_cli_test.cpp wire_test.cpp)
 add_library(fake_clock MODULE support/fake_clock.cpp)
 # It is called before a sanitizer has set itself up.
 set_target_properties(fake_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 add_dependencies(processes-tests assent assent-chaos fake_clock)
-target_compile_definitions(processes-tests PRIVATE FAKE_CLOCK="$<TARGET_FILE:fake_clock>")
+target_compile_definitions(processes-tests PRIVATE
+  FAKE_CLOCK="$<TARGET_FILE:fake_clock>" SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 
 # These run a suite to a process, so that its tests share database servers. They mostly wait, so
 # their cost makes them start first.

@@ -43,7 +43,7 @@ void force_in(const sql::Source& database, const TxId& tx, Outcome wanted) {
       std::this_thread::sleep_for(std::chrono::milliseconds{100});
       ended = inspector->finish(branch, wanted);
     }
-    if (ended == Outcome::aborted) inspector->erase_marks({branch});
+    if (wanted == Outcome::committed && ended == Outcome::aborted) inspector->erase_marks({branch});
     if (ended == Outcome::pending)
       refuse("another connection still has transaction {} in \"{}\"", tx, database.name);
     if (ended != wanted)

@@ -149,9 +149,10 @@ void WaitWatcher::judge(const Connections& own, const Connections& all,
 
   std::vector<LockWait> report;
   for (const auto& [connection, branch] : own) {
-    if (!is_running(branch)) continue;
+    // Even with no blocker known, the wait gives other keepers cause to say whose connections are
+    // whose.
+    if (!is_running(branch) || !by_waiter.contains(connection)) continue;
     std::vector<Blocker> blockers = blockers_of(connection, by_waiter, all);
-    if (blockers.empty()) continue;
     const std::string& table = by_waiter.find(connection)->second->table;
     if (!std::ranges::contains(blockers, branch.tx, &Blocker::tx)) {
       report.push_back({branch.tx, branch.born, branch.statement, {table}, std::move(blockers)});

@@ -148,7 +148,7 @@ TEST_F(Shell, TxListShowsWhatIsUnfinished) {
 TEST_F(Shell, AWrongOrMissingTokenIsNamed) {
   const std::vector<std::string> command{
       "tx", "list", "--coordinator", cluster.address(), "--token-file", scratch / "token"};
-  EXPECT_THAT(run(command).errors, HasSubstr("cannot read the token file"));
+  EXPECT_THAT(run(command).errors, HasSubstr("copy the server's token file"));
   std::ofstream{scratch / "token"} << "guess";
   std::filesystem::permissions(scratch / "token", std::filesystem::perms{0644});
   EXPECT_THAT(run(command).errors, HasSubstr("every user can read the secret"));

@@ -297,6 +297,23 @@ TEST_P(SqlSharing, AReaderWaitsWhileAnothersBranchIsPrepared) {
   told.get();
 }
 
+TEST(SqlSharingGates, PostgresTakesSixteenCoordinatorsAtATime) {
+  const Bank bank{Kind::postgres};
+  std::vector<std::unique_ptr<sql::Inspector>> keepers;
+  const auto gate_for = [&](std::int64_t log) {
+    return sql::caught([&] { return keepers.emplace_back(bank.server().connect(bank.name()))->set_up(LogId{log}).gate; });
+  };
+  for (int log = 0; log < 16; ++log) EXPECT_EQ(*gate_for(log), log);
+  EXPECT_EQ(*gate_for(3), 3);
+  EXPECT_THAT(gate_for(16), Fails(ErrorKind::overloaded, "16 other coordinators"));
+  keepers[5].reset();
+  EXPECT_TRUE(eventually([&] {
+    keepers.pop_back();
+    const Result<std::int32_t> gate = gate_for(16);
+    return gate && *gate == 5;
+  }));
+}
+
 INSTANTIATE_TEST_SUITE_P(, SqlSharing, both_kinds, name_of_kind);
 
 }  // namespace

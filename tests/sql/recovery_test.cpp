@@ -38,7 +38,7 @@ class SqlRecovery : public TwoBanks {
   }
 
   /// Leaves a branch as an application would that prepared it and died.
-  void prepare_by_hand(const TxId& tx) {
+  void prepare_by_hand(const TxId& tx, const std::string& also_in_mariadb = "") {
     if (left_bank.is_postgres()) {
       const auto session = left_bank.server().connect(left_bank.name());
       const auto number =
@@ -48,9 +48,10 @@ class SqlRecovery : public TwoBanks {
       return;
     }
     left_bank.query(
-        fmt::format("XA START {0}; UPDATE accounts SET balance = 0; XA END {0}; XA PREPARE {0}",
+        fmt::format("XA START {0}; UPDATE accounts SET balance = 0; {1} XA END {0}; XA PREPARE {0}",
                     fmt::format("'{}', '{}:7', 0x41534e54", tx,
-                                left_bank.query("SELECT MD5(DATABASE())").one<std::string>())));
+                                left_bank.query("SELECT MD5(DATABASE())").one<std::string>()),
+                    also_in_mariadb));
   }
 
   void restart_server() {
@@ -198,9 +199,12 @@ TEST_P(SqlRecovery, ABranchIsListedAndForcedInItsDatabaseWhileTheCoordinatorIsGo
 }
 
 TEST_P(SqlRecovery, AForcedCommitOfWhatWasNeverDecidedIsReported) {
+  client.atomically([&](Transaction& tx) { left.read(tx); });
   id = client.begin().id();
   server.reset();
-  prepare_by_hand(id);
+  prepare_by_hand(
+      id, fmt::format(
+              "INSERT INTO assent_marks (tx, receipt, has_committed) VALUES ('{}', 7, true);", id));
   ASSERT_EQ(local::run_to_the_end(
                 local::assent_with({"tx", "resolve", to_string(id), "commit", "--participant",
                                     "bank=" + left_bank.server().url(left_bank.name())}))

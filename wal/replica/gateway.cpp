@@ -37,7 +37,8 @@ HttpClient::Endpoint endpoint_at(const std::string& given, const EtcdOptions& op
   if (!options.tls.ca.empty() || !options.tls.certificate.empty())
     raise(fail(ErrorKind::invalid, "{} has no use for certificates; write https:// (--etcd)",
                text::quoted(given)));
-  if (!io::is_loopback(*address))
+  // Connections are checked too, so no name need be looked up here.
+  if (address->host != "localhost" && address->host != "::1" && !address->host.starts_with("127."))
     raise(fail(ErrorKind::invalid,
                "{} is beyond loopback, and would be sent all the data; use https:// (--etcd)",
                text::quoted(given)));
