@@ -301,7 +301,9 @@ TEST(SqlSharingGates, PostgresTakesSixteenCoordinatorsAtATime) {
   const Bank bank{Kind::postgres};
   std::vector<std::unique_ptr<sql::Inspector>> keepers;
   const auto gate_for = [&](std::int64_t log) {
-    return sql::caught([&] { return keepers.emplace_back(bank.server().connect(bank.name()))->set_up(LogId{log}).gate; });
+    return sql::caught([&] {
+      return keepers.emplace_back(bank.server().connect(bank.name()))->set_up(LogId{log}).gate;
+    });
   };
   for (int log = 0; log < 16; ++log) EXPECT_EQ(*gate_for(log), log);
   EXPECT_EQ(*gate_for(3), 3);
