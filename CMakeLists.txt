@@ -47,7 +47,11 @@ if(ASSENT_LINT)
 endif()
 
 if(ASSENT_BUILD_TESTS)
-  add_subdirectory(bench)
-  add_subdirectory(examples)
+  if(NOT ASSENT_SANITIZE)
+    add_subdirectory(bench)
+    # What follows takes longer to optimise than to run.
+    add_compile_options(-Og)
+    add_subdirectory(examples)
+  endif()
   add_subdirectory(tests)
 endif()

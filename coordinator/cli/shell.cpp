@@ -1,3 +1,4 @@
+#include <array>
 #include <clocale>
 #include <cstring>
 #include <editline/readline.h>
@@ -5,7 +6,7 @@
 #include <iostream>
 #include <unistd.h>
 
-#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include <assent/text.h>
 
@@ -21,15 +22,13 @@ constexpr int history_lines = 1000;
 
 /// Without its line ending, or the byte order mark that may start a file.
 std::optional<std::string> read_line(std::istream& in) {
-  std::string line;
-  for (char next = 0; in.get(next) && next != '\n';) {
-    line += next;
-    if (line.size() > longest_line)
-      raise(fail(ErrorKind::invalid, "a line is over {} bytes long", longest_line));
-  }
+  static const auto buffer = std::make_unique_for_overwrite<std::array<char, longest_line + 1>>();
+  in.getline(buffer->data(), std::ssize(*buffer));
   if (in.bad()) raise(fail(ErrorKind::invalid, "cannot read the script: {}", std::strerror(errno)));
-  if (!in && line.empty()) return std::nullopt;
-  if (line.ends_with('\r')) line.pop_back();
+  if (in.gcount() == 0) return std::nullopt;
+  if (in.fail()) raise(fail(ErrorKind::invalid, "a line is over {} bytes long", longest_line));
+  std::string_view line{buffer->data(), static_cast<std::size_t>(in.gcount() - (in.eof() ? 0 : 1))};
+  if (line.ends_with('\r')) line.remove_suffix(1);
   return std::string{text::without_byte_order_mark(line)};
 }
 
@@ -97,9 +96,11 @@ class Shell {
   enum class Step : std::uint8_t { succeeded, failed, exit };
 
   Step run(const std::string& line, const std::string& where) {
-    const std::string bare = absl::AsciiStrToLower(std::string{text::trimmed(line)});
-    if (bare == "exit" || bare == "quit") return Step::exit;
-    if (bare == "help") {
+    const auto is = [bare = text::trimmed(line)](const char* word) {
+      return absl::EqualsIgnoreCase({bare.data(), bare.size()}, word);
+    };
+    if (is("exit") || is("quit")) return Step::exit;
+    if (is("help")) {
       print_line(stdout, json_ ? as_json(Answer{Interpreter::help()}) : Interpreter::help());
       return Step::succeeded;
     }

@@ -1,5 +1,6 @@
 #include "words.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <assent/text.h>
@@ -15,6 +16,15 @@ char take(std::string_view& text) {
   return first;
 }
 
+/// Moves characters from `line` to `word`, up to one that may mean more than itself.
+void take_plain(std::string_view& line, std::string& word) {
+  const auto is_special = [](char next) { return next <= '\'' || next == '\\'; };
+  const auto count =
+      static_cast<std::size_t>(std::ranges::find_if(line, is_special) - line.begin());
+  word += line.substr(0, count);
+  line.remove_prefix(count);
+}
+
 /// Takes the rest of a quotation, and its closing mark, from `line`.
 Result<> read_quotation(std::string_view& line, char mark, std::string& word) {
   constexpr std::string_view escapable = "\"\\$`";
@@ -24,6 +34,7 @@ Result<> read_quotation(std::string_view& line, char mark, std::string& word) {
     const bool escapes =
         mark == '"' && next == '\\' && !line.empty() && escapable.contains(line.front());
     word += escapes ? take(line) : next;
+    take_plain(line, word);
   }
   return fail(ErrorKind::invalid, "a {} quote is not closed on its line",
               mark == '"' ? "double" : "single");
@@ -42,6 +53,7 @@ Result<std::string> read_word(std::string_view& line) {
     } else {
       word += next == '\\' ? take(line) : next;
     }
+    take_plain(line, word);
   }
   return word;
 }

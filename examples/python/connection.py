@@ -50,4 +50,5 @@ def connect(address: str, store: str = "") -> tuple[Coordinator.Client, Welcome]
     connection = TSocket()
     connection.setHandle(dial(address))
     server = Coordinator.Client(TBinaryProtocol(TFramedTransport(connection)))
-    return server, server.hello(PROTOCOL_VERSION, pass_for(store) if store else read_token(), 0, 0, None)
+    credential = pass_for(store) if store else read_token()
+    return server, server.hello(PROTOCOL_VERSION, credential, 0, 0, None)

@@ -6,10 +6,7 @@ namespace assent {
 
 template <class Call>
 io::Operation<typename Call::Reply> Conversations::calling(TransactionBase& tx, Call call) const {
-  return [attempt = tx.attempt_for(client_->agent(), rpc::conversations),
-          call = std::move(call)](Callback<typename Call::Reply> done) mutable {
-    conversation::call(*attempt, std::move(call), std::move(done));
-  };
+  return conversation::calling(tx, *client_, std::move(call));
 }
 
 template io::Operation<rpc::Begun> Conversations::calling(TransactionBase&, rpc::BeginDialog) const;

@@ -4,9 +4,10 @@
 
 #include <assent/client/attempt.h>
 #include <assent/client/retry.h>
+#include <assent/conversation/calls.h>
+#include <assent/rpc/orchestration_messages.h>
 #include <assent/text.h>
 
-#include "calls.h"
 #include "turn.h"
 
 namespace assent::orchestration {
@@ -146,7 +147,8 @@ Turn::Done Turn::run(const Node& node, const Start& start, Frame& frame, Place p
   if (!may_act(node, frame, place)) co_return false;
   rpc::StartInstance call{
       {}, start.orchestration, start.id(subject(place)), start.state(subject(place)), true};
-  auto starting = instance_.tx.run(calling(instance_.tx, instance_.client, std::move(call)));
+  auto starting =
+      instance_.tx.run(conversation::calling(instance_.tx, instance_.client, std::move(call)));
   const rpc::Started started = co_await std::move(starting);
   co_return acted(node, frame, place, started ? "started in" : "found it started in");
 }

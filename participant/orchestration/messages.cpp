@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include <assent/conversation/calls.h>
+#include <assent/rpc/orchestration_messages.h>
 #include <assent/text.h>
 
-#include "calls.h"
 #include "turn.h"
 
 namespace assent::orchestration {
@@ -108,7 +109,8 @@ Awaitable<std::optional<Message>> Turn::next_message(const Receive& receive, con
   rpc::TakeEvent call{
       {},       definition_.name(), receive.type, frame.key.value_or(""), instance_.record.bell,
       peek_past};
-  auto taking = instance_.tx.run(calling(instance_.tx, instance_.client, std::move(call)));
+  auto taking =
+      instance_.tx.run(conversation::calling(instance_.tx, instance_.client, std::move(call)));
   rpc::Value event = co_await std::move(taking);
   if (event.value) {
     message = Message{.type = receive.type, .body = std::move(*event.value)};

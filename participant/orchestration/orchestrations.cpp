@@ -2,10 +2,11 @@
 
 #include <assent/client/asking.h>
 #include <assent/client/together.h>
+#include <assent/conversation/calls.h>
 #include <assent/conversations.h>
+#include <assent/rpc/orchestration_messages.h>
 #include <assent/text.h>
 
-#include "calls.h"
 #include "record.h"
 
 namespace assent {
@@ -92,12 +93,12 @@ Awaitable<bool> resume_instance(Client& client, std::string name, std::string id
 
 io::Operation<rpc::Started> Orchestrations::starting(TransactionBase& tx,
                                                      rpc::StartInstance call) const {
-  return orchestration::calling(tx, *client_, std::move(call));
+  return conversation::calling(tx, *client_, std::move(call));
 }
 
 io::Operation<rpc::Accepted> Orchestrations::publishing(TransactionBase& tx,
                                                         rpc::Publish call) const {
-  return orchestration::calling(tx, *client_, std::move(call));
+  return conversation::calling(tx, *client_, std::move(call));
 }
 
 Instance Orchestrations::await(std::string_view name, std::string_view id, Duration wait) const {

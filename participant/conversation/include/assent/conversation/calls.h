@@ -1,5 +1,6 @@
 #pragma once
 
+#include <assent/client.h>
 #include <assent/client/attempt.h>
 #include <assent/rpc/conversation_messages.h>
 
@@ -25,6 +26,15 @@ void call(client::Attempt& attempt, Call request, Callback<typename Call::Reply>
     };
   }
   attempt.call(std::move(request), client::Access::write, std::move(done));
+}
+
+/// The same, as an operation of a transaction.
+template <class Call>
+io::Operation<typename Call::Reply> calling(TransactionBase& tx, Client& client, Call request) {
+  return [attempt = tx.attempt_for(client.agent(), rpc::conversations),
+          request = std::move(request)](Callback<typename Call::Reply> done) mutable {
+    call(*attempt, std::move(request), std::move(done));
+  };
 }
 
 }  // namespace assent::conversation
