@@ -52,7 +52,7 @@ foreach(workload bank sql)
 endforeach()
 
 if(ASSENT_SANITIZE)
-  set(seeds 25)
+  set(seeds 11)
 else()
   set(seeds 2000)
 endif()

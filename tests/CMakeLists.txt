@@ -20,7 +20,9 @@ function(assent_test_program folder)
   list(TRANSFORM ARGN PREPEND ${folder}/)
   add_executable(${folder}-tests ${ARGN})
   target_link_libraries(${folder}-tests PRIVATE test_support)
-  target_precompile_headers(${folder}-tests REUSE_FROM test_support)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${folder}-tests REUSE_FROM test_support)
+  endif()
 endfunction()
 
 # assent_tests(FOLDER LABEL source...) makes one test program, and runs each test in a process.

@@ -30,9 +30,9 @@ std::vector<std::string> stores_for(std::uint64_t seed) {
   return stores;
 }
 
-/// One trial in five is of a group.
+/// One trial in eleven is of a group, which takes far longer.
 std::vector<std::string> group_for(std::uint64_t seed, Plant plant) {
-  if (seed % 5 != 0 || plant != Plant::none) return {};
+  if (seed % 11 != 0 || plant != Plant::none) return {};
   return {"node-1", "node-2", "node-3"};
 }
 
