@@ -39,6 +39,8 @@ assent_tests(unit single-threaded
   access_test.cpp codec_test.cpp detector_test.cpp idl_test.cpp lock_model_test.cpp lock_test.cpp log_test.cpp
   retry_test.cpp text_test.cpp)
 target_sources(unit-tests PRIVATE assent.json)
+# RapidCheck uses std::aligned_storage.
+target_compile_options(unit-tests PRIVATE -Wno-deprecated-declarations)
 target_compile_definitions(unit-tests PRIVATE IDL_JSON="${CMAKE_CURRENT_BINARY_DIR}/assent.json")
 
 assent_tests(simulated single-threaded

@@ -26,6 +26,7 @@ StoreServer::StoreServer(const StoreServerOptions& options) : state_{std::make_u
 
   state_->running.start(options.data, [&](io::Loop& loop, std::unique_ptr<wal::Disk> disk) {
     std::vector<rpc::Route> routes;
+    routes.reserve(coordinators.size());
     for (const io::Address& address : coordinators)
       routes.push_back(rpc::route_over_network(
           loop, "the coordinator", {address},
