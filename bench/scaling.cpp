@@ -71,8 +71,8 @@ void print_failover(local::Cluster& cluster, const char* fault, int signal,
   Additions workload{cluster};
   Random random;
   std::vector<double> seconds;
-  for (int round = 0; round < 5; ++round) {
-    measure(workload, {Load::Style::clients, 1}, std::chrono::milliseconds{1000 + 50 * round});
+  for (int round = 0; round < 9; ++round) {
+    measure(workload, {Load::Style::clients, 1}, std::chrono::milliseconds{1000 + 30 * round});
     const std::string leader = cluster.leader();
     const local::Process* const frozen = etcd == nullptr ? nullptr : &leader_of(*etcd);
     if (frozen != nullptr) frozen->signal(SIGSTOP);
@@ -86,8 +86,8 @@ void print_failover(local::Cluster& cluster, const char* fault, int signal,
     cluster.start(leader);
   }
   std::ranges::sort(seconds);
-  say("from {} to the next commit: {:.2f} s, and at worst {:.2f} s", fault, seconds[2],
-      seconds.back());
+  say("from {} to the next commit: {:.2f} s, and at worst {:.2f} s", fault,
+      seconds[seconds.size() / 2], seconds.back());
 }
 
 }  // namespace

@@ -52,6 +52,18 @@ TEST_F(Failover, ServiceResumesWithinFiveSecondsWithAllThatWasAcknowledged) {
   expect_total(4);
 }
 
+TEST_F(Failover, SoItDoesIfTheLeaderFreezesAsEtcdHoldsAnElection) {
+  for (Duration election = 1s; election <= 2200ms; election += 30ms) {
+    commit();
+    sim.run_for(election);
+    sim.machine(leader()).pause_for(10s);
+    sim.etcd().machine().pause_for(election);
+    sim.run_for(5s);
+    EXPECT_TRUE(sim.agent("app").coordinator().welcome()) << election / 1ms;
+    sim.run_for(10s);
+  }
+}
+
 TEST_F(Failover, ACommitInFlightEndsOneWayWheneverTheLeaderDies) {
   std::set<Outcome> seen;
   std::int64_t total = 0;

@@ -18,6 +18,7 @@ constexpr Duration longest_backoff = 400ms;
 constexpr Duration short_patience = 2s;
 constexpr Duration first_time_to_answer = 1s;
 constexpr Duration longest_time_to_answer = 3s;
+constexpr Duration time_shunned = 2500ms;
 constexpr Duration election_time = 3500ms;
 constexpr Duration election_backoff = 100ms;
 
@@ -35,13 +36,7 @@ Link::Link(io::Loop& loop, Route route)
       identity_{static_cast<std::int64_t>(loop.random())},
       time_to_answer_{first_time_to_answer},
       redial_{loop, [this] { dial(); }},
-      slow_try_{loop,
-                [this] {
-                  time_to_answer_ = std::min(time_to_answer_ * 3 / 2, longest_time_to_answer);
-                  on_try_failed(
-                      fail(ErrorKind::unavailable, "{} does not answer", route_.description),
-                      Setback::no_answer);
-                }},
+      slow_try_{loop, [this] { on_silence(); }},
       heartbeat_{loop, [this] { beat(); }} {}
 
 void Link::add(Link::Observer& observer) {
@@ -108,8 +103,21 @@ void Link::dial() {
 }
 
 void Link::try_next_way() {
+  if (way_ == shunned_way_ && loop_.now() < shunned_until_)
+    return on_try_failed(silence(), Setback::no_answer);
   if (has_other_ways()) slow_try_.after(time_to_answer_);
   route_.ways[way_](round_->trying.guard([this](auto stream) { greet(std::move(stream)); }));
+}
+
+void Link::on_silence() {
+  time_to_answer_ = std::min(time_to_answer_ * 3 / 2, longest_time_to_answer);
+  shunned_way_ = way_;
+  shunned_until_ = loop_.now() + time_shunned;
+  on_try_failed(silence(), Setback::no_answer);
+}
+
+Failure Link::silence() const {
+  return fail(ErrorKind::unavailable, "{} does not answer", route_.description);
 }
 
 void Link::on_try_failed(const Failure& why, Setback setback) {
@@ -158,6 +166,7 @@ void Link::on_welcome(const Result<Welcome>& welcome) {
   round_.reset();
   slow_try_.cancel();
   backoff_ = {};
+  shunned_until_ = {};
   time_to_answer_ = first_time_to_answer;
   channel_->trust();
   channel_->set_patience(patience_with_server());

@@ -117,6 +117,8 @@ class Link final : private Channel::Observer {
   void on_closed(const std::string& why) override;
   void dial();
   void try_next_way();
+  void on_silence();
+  Failure silence() const;
   void on_try_failed(const Failure& why, Setback setback);
   void greet(Result<std::unique_ptr<io::Stream>> stream);
   void on_welcome(const Result<Welcome>& welcome);
@@ -147,6 +149,10 @@ class Link final : private Channel::Observer {
   std::vector<Observer*> observers_;
   Duration backoff_{};
   Duration time_to_answer_;
+  /// The last that was slow to answer. Waiting for it again would miss the moment that another
+  /// leads.
+  std::size_t shunned_way_ = 0;
+  Instant shunned_until_;
   io::Timer redial_;
   io::Timer slow_try_;
   io::Timer heartbeat_;
