@@ -23,7 +23,7 @@ std::string as_text(const Instance& instance) {
 
 std::string as_text(const Wait& wait) {
   return fmt::format("{} at \"{}\", behind {}", wait.lock, wait.resource,
-                     joined(wait.blockers, ", "));
+                     wait.blockers.empty() ? "another program" : joined(wait.blockers, ", "));
 }
 
 std::string as_text(const TxDetail& detail) {

@@ -180,6 +180,7 @@ void Keeper::do_duties() {
   auto duties = sweeper_.duties();
   std::ranges::stable_partition(
       duties, [](const auto& duty) { return duty.branch.receipt != BranchId::none; });
+  const std::size_t count = duties.size();
   const auto work = [duties = std::move(duties)](sql::Inspector& database) {
     std::vector<std::pair<sql::BranchName, Result<Outcome>>> results;
     const Instant stop = std::chrono::steady_clock::now() + longest_round;
@@ -194,7 +195,8 @@ void Keeper::do_duties() {
     }
     return results;
   };
-  visit(work, [this](const auto& results) {
+  visit(work, [this, count](const auto& results) {
+    if (!results.empty() && results.size() < count) sweeper_.resume_after(results.back().first);
     for (const auto& [branch, result] : results) {
       if (!result)
         complain(fmt::format("cannot finish transaction {} yet: {}", branch.tx,

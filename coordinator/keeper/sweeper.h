@@ -36,6 +36,8 @@ class Sweeper {
   bool has_duties() const { return !duties_.empty(); }
   /// The next few.
   std::vector<Duty> duties();
+  /// For when those after it were not tried.
+  void resume_after(const sql::BranchName& branch) { last_given_ = branch; }
   void on_done(commit::Desk& desk, const sql::BranchName& branch, Outcome outcome);
 
  private:

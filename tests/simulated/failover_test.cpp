@@ -64,6 +64,24 @@ TEST_F(Failover, SoItDoesIfTheLeaderFreezesAsEtcdHoldsAnElection) {
   }
 }
 
+TEST_F(Failover, SoItDoesForClientsThatAreEmbeddedInFollowers) {
+  const std::vector<std::string> others = followers();
+  rpc::Link first{sim.machine(others[0]), sim.route_within(others[0])};
+  rpc::Link second{sim.machine(others[1]), sim.route_within(others[1])};
+  const auto keep_connecting_for = [&](Duration time) {
+    for (; time > 0s; time -= 50ms) {
+      for (rpc::Link* link : {&first, &second}) link->connect([](const Result<>&) {});
+      sim.run_for(50ms);
+    }
+  };
+  keep_connecting_for(1s);
+  const Epoch before = first.welcome()->epoch;
+  sim.machine(leader()).pause_for(60s);
+  keep_connecting_for(5s);
+  for (const rpc::Link* link : {&first, &second})
+    EXPECT_TRUE(link->welcome() && link->welcome()->epoch > before);
+}
+
 TEST_F(Failover, ACommitInFlightEndsOneWayWheneverTheLeaderDies) {
   std::set<Outcome> seen;
   std::int64_t total = 0;

@@ -112,7 +112,7 @@ void Link::try_next_way() {
 void Link::on_silence() {
   time_to_answer_ = std::min(time_to_answer_ * 3 / 2, longest_time_to_answer);
   shunned_way_ = way_;
-  shunned_until_ = loop_.now() + time_shunned;
+  if (route_.has_fixed_ways) shunned_until_ = loop_.now() + time_shunned;
   on_try_failed(silence(), Setback::no_answer);
 }
 

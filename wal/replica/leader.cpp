@@ -144,6 +144,7 @@ void Leader::apply() {
 
 void Leader::beat() {
   const Instant now = station_.loop.now();
+  if (now >= term_.safe_until) return;  // It was paused, and is about to lapse.
   if (std::optional<std::string> why = why_it_is_stuck()) {
     station_.abstain(*why);
     return end(std::move(*why));

@@ -92,6 +92,7 @@ rpc::Route Member::route() const {
   rpc::Route route = route_to_this_node();
   route.description = fmt::format("the group \"{}\"", station_->settings.group);
   route.purpose.reset();
+  route.has_fixed_ways = false;
   route.ways.push_back(while_alive([this] { return station_->route_to_leader().ways.front(); }));
   return route;
 }

@@ -58,6 +58,10 @@ class Simulation {
   Network& network() { return world_.network(); }
   Storage& storage(const std::string& party) { return parties_.at(party).storage; }
   client::Agent& agent(const std::string& party) { return *parties_.at(party).agent; }
+  /// For a client that is embedded in a server.
+  rpc::Route route_within(const std::string& party) const {
+    return parties_.at(party).daemon->route();
+  }
   EtcdCluster& etcd() { return etcd_; }
   Machine& machine(const std::string& party) {
     return party == EtcdCluster::name ? etcd_.machine() : *parties_.at(party).machine;

@@ -26,6 +26,8 @@ struct Route {
   /// For the stores that the server names, too.
   io::ClientTls tls;
   std::optional<Purpose> purpose;
+  /// Each way always leads to the same node, so one that was silent is likely to be so again.
+  bool has_fixed_ways = true;
 };
 
 Dial dial_to(io::Loop& loop, const io::Address& address, const io::ClientTls& tls);
