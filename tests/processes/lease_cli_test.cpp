@@ -92,7 +92,7 @@ TEST_F(LeaseCommands, ACommandRunsUnderTheLeaseAndGivesItsStatus) {
       75);
   run.write("go\n");
   EXPECT_EQ(run.wait(), 3);
-  EXPECT_EQ((local::Process{tool({"lease", "run", "job", "--attempts", "1"}, {"no-such-program"}),
+  EXPECT_EQ((local::Process{tool({"lease", "run", "job", "--attempts", "1"}, {"/no-such-program"}),
                             scratch / "log"}
                  .wait()),
             127);
