@@ -56,10 +56,12 @@ TEST_F(Failover, SoItDoesIfTheLeaderFreezesAsEtcdHoldsAnElection) {
   for (Duration election = 1s; election <= 2200ms; election += 30ms) {
     commit();
     sim.run_for(election);
+    const rpc::Link& link = sim.agent("app").coordinator();
+    const Epoch before = link.welcome()->epoch;
     sim.machine(leader()).pause_for(10s);
     sim.etcd().machine().pause_for(election);
     sim.run_for(5s);
-    EXPECT_TRUE(sim.agent("app").coordinator().welcome()) << election / 1ms;
+    EXPECT_TRUE(link.welcome() && link.welcome()->epoch > before) << election / 1ms;
     sim.run_for(10s);
   }
 }
@@ -80,6 +82,18 @@ TEST_F(Failover, SoItDoesForClientsThatAreEmbeddedInFollowers) {
   keep_connecting_for(5s);
   for (const rpc::Link* link : {&first, &second})
     EXPECT_TRUE(link->welcome() && link->welcome()->epoch > before);
+}
+
+TEST_F(Failover, AClientIsNotBackAtTheFrozenLeaderWhenALateElectionEnds) {
+  commit();
+  const rpc::Link& link = sim.agent("app").coordinator();
+  const Epoch before = link.welcome()->epoch;
+  sim.machine(leader()).pause_for(60s);
+  sim.run_for(200ms);
+  sim.etcd().machine().pause_for(3500ms);
+  sim.run_until([&] { return sim.leaders().size() == 2; });
+  sim.run_for(300ms);
+  EXPECT_TRUE(link.welcome() && link.welcome()->epoch > before);
 }
 
 TEST_F(Failover, ACommitInFlightEndsOneWayWheneverTheLeaderDies) {
