@@ -1,6 +1,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/version.h>
 
@@ -47,6 +48,8 @@ rocksdb::Options tuned_options(rocksdb::Env& env) {
   options.write_buffer_size = 4 * limits::mib;
   options.min_write_buffer_number_to_merge = 4;
   options.max_write_buffer_number = 12;
+  // A batch is in order, so the search for each key's place starts from that of the one before.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewCappedPrefixTransform(2));
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.compression = rocksdb::kLZ4Compression;
