@@ -1,8 +1,7 @@
 add_executable(assent-bench
   ceiling.cpp commit.cpp contention.cpp conversation.cpp growth.cpp interfaces.cpp
-  lease.cpp load.cpp locks.cpp main.cpp
-  orchestration.cpp peer.cpp peers/postgres_queue.cpp rounds.cpp scaling.cpp sql.cpp strain.cpp
-  targets.cpp transfer.cpp)
+  lease.cpp load.cpp locks.cpp main.cpp orchestration.cpp overload.cpp peer.cpp
+  peers/postgres_queue.cpp rounds.cpp scaling.cpp sql.cpp strain.cpp targets.cpp transfer.cpp)
 target_link_libraries(assent-bench PRIVATE Assent::local_databases Assent::server CLI11::CLI11)
 add_dependencies(assent-bench assent)
 foreach(file Bitronix.java etcd_locks.go)

@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr ReceiveOptions one{.most = 1, .wait = 30s};
+constexpr ReceiveOptions one{.max_messages = 1, .wait = 30s};
 
 /// Each group is one end of a dialog, and passes every message that it gets back to the other end.
 class Conversation final : public Workload {

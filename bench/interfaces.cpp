@@ -22,6 +22,8 @@ struct Job {
   std::size_t value_bytes = 1;
   bool scans = false;
   bool aborts = false;
+  /// The library puts them all in one call.
+  bool in_bulk = false;
 };
 
 std::string store_name(int number) {
@@ -48,7 +50,8 @@ class ThroughTheLibrary final : public Workload {
     Transaction tx = client_.begin();
     for (const Store& store : stores_) {
       if (job_.scans) check_rows(store.scan(tx, "", key_name(job_.keys)).size(), job_);
-      for (int key = 0; !job_.scans && key < job_.keys; ++key) store.put(tx, key_name(key), value_);
+      if (job_.in_bulk) store.put_all(tx, entries());
+      for (int key = 0; key < single_puts(); ++key) store.put(tx, key_name(key), value_);
     }
     job_.aborts ? tx.abort() : tx.commit();
   }
@@ -57,14 +60,22 @@ class ThroughTheLibrary final : public Workload {
     AsyncTransaction tx = co_await client_.async_begin();
     for (const Store& store : stores_) {
       if (job_.scans) check_rows((co_await store.scan(tx, "", key_name(job_.keys))).size(), job_);
-      for (int key = 0; !job_.scans && key < job_.keys; ++key)
-        co_await store.put(tx, key_name(key), value_);
+      if (job_.in_bulk) co_await store.put_all(tx, entries());
+      for (int key = 0; key < single_puts(); ++key) co_await store.put(tx, key_name(key), value_);
     }
     if (job_.aborts) co_return tx.abort();
     co_await tx.commit();
   }
 
  private:
+  int single_puts() const { return job_.scans || job_.in_bulk ? 0 : job_.keys; }
+
+  Store::Entries entries() const {
+    Store::Entries all;
+    for (int key = 0; key < job_.keys; ++key) all.emplace_hint(all.end(), key_name(key), value_);
+    return all;
+  }
+
   Client client_;
   Job job_;
   std::string value_ = std::string(job_.value_bytes, 'v');
@@ -133,15 +144,18 @@ void run_interfaces() {
                                   {.name = "100 participants", .stores = most_stores},
                                   {.name = "10,000 writes", .keys = 10'000},
                                   {.name = "100,000 writes", .keys = 100'000},
+                                  {.name = "the same by put_all", .keys = 100'000, .in_bulk = true},
                                   {.name = "a scan of 10,000", .keys = 10'000, .scans = true},
                                   {.name = "a scan of 100,000", .keys = 100'000, .scans = true}}) {
     const auto time = [](Workload&& workload, Load::Style style = Load::Style::clients) {
       return measure(workload, {style}, std::chrono::seconds{1}).p50_us / 1000;
     };
-    const std::array times{time(ThroughTheLibrary{cluster, job}),
-                           time(ThroughTheLibrary{cluster, job}, Load::Style::in_flight),
-                           time(ThroughAProgram{shell_command, for_the_shell(job)}),
-                           time(ThroughAProgram{python_command, for_python(job)})};
+    std::vector times{time(ThroughTheLibrary{cluster, job}),
+                      time(ThroughTheLibrary{cluster, job}, Load::Style::in_flight)};
+    if (!job.in_bulk) {
+      times.push_back(time(ThroughAProgram{shell_command, for_the_shell(job)}));
+      times.push_back(time(ThroughAProgram{python_command, for_python(job)}));
+    }
     say("{:<24}{:12.2f}", job.name, fmt::join(times, ""));
   }
 }

@@ -36,7 +36,7 @@ class Leasing final : public Workload {
     return fmt::format("{}", static_cast<const void*>(&random));
   }
 
-  static Lease granted(LockResult result) {
+  static Lease granted(LeaseResult result) {
     if (!result) throw std::runtime_error{"a lease was not granted"};
     return std::move(result.lease);
   }

@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 /// One client's own random numbers and timings.
 class Runner {
  public:
-  explicit Runner(Instant stop) : stop_{stop} {}
+  Runner(Instant stop, std::uint32_t seed) : stop_{stop}, random_{seed} {}
 
   void run(Workload& workload) {
     while (lap()) workload.run(random_);
@@ -38,7 +38,7 @@ class Runner {
 
   Instant stop_;
   std::optional<Instant> last_;
-  Random random_{std::random_device{}()};
+  Random random_;
   std::vector<float> latencies_us_;
 };
 
@@ -65,10 +65,11 @@ void run_coroutines(int count, absl::FunctionRef<Awaitable<>(int)> make) {
 }
 
 Measurement measure(Workload& workload, const Load& load, Duration time) {
+  std::mt19937 seeds{std::random_device{}()};
   const Instant start = Clock::now();
   std::vector<Runner> runners;
   runners.reserve(static_cast<std::size_t>(load.count));
-  for (int i = 0; i < load.count; ++i) runners.emplace_back(start + time);
+  for (int i = 0; i < load.count; ++i) runners.emplace_back(start + time, seeds());
   if (load.style == Load::Style::clients) {
     run_threads(workload, runners);
   } else {

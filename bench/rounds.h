@@ -53,6 +53,7 @@ void run_cases(const std::vector<std::pair<std::string_view, void (*)()>>& cases
                const std::string& only);
 
 void run_interfaces();
+void run_overload();
 void run_strain(const std::string& only);
 
 /// What memory and time do as the work grows.

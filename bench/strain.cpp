@@ -5,8 +5,6 @@
 #include <future>
 #include <thread>
 
-#include <boost/asio/steady_timer.hpp>
-
 #include <assent/local/cluster.h>
 #include <assent/orchestrations.h>
 #include <assent/shapes.h>
@@ -145,51 +143,6 @@ void listings() {
   }
 }
 
-/// Counts what is refused, and comes back with it after a pause.
-class Insistent final : public Workload {
- public:
-  explicit Insistent(const local::Cluster& cluster) : client_{cluster.client()} {}
-
-  void run(Random& /*random*/) override { throw std::logic_error{"it runs only as coroutines"}; }
-
-  Awaitable<> async_run(Random& random) override {
-    const std::string key = std::to_string(random());
-    for (;;) {
-      try {
-        co_return co_await client_.async_atomically(
-            [&](AsyncTransaction& tx) { return main_.put(tx, key, "v"); }, {.retries = 0});
-      } catch (const PersistenceException& error) {
-        if (refusals++ == 0) first_refusal = error.what();
-      }
-      co_await boost::asio::steady_timer{co_await boost::asio::this_coro::executor, 1s}.async_wait(
-          boost::asio::use_awaitable);
-    }
-  }
-
-  std::int64_t refusals = 0;
-  std::string first_refusal;
-
- private:
-  Client client_;
-  Store main_{client_, "main"};
-};
-
-void overload() {
-  constexpr int limit = limits::open_transactions;
-  for (const int in_flight : {1024, limit, 2 * limit}) {
-    local::Cluster cluster;
-    Insistent workload{cluster};
-    auto running = std::async(std::launch::async, [&] {
-      return measure(workload, {Load::Style::in_flight, in_flight}, 10s);
-    });
-    double most_mb = 0;
-    while (running.wait_for(100ms) == std::future_status::timeout)
-      most_mb = std::max(most_mb, cluster.process(local::Cluster::coordinator).resident_mb());
-    say("{:>6} writes in flight: {:.0f} a second, at most {:.0f} MB resident, {} refusals {}",
-        in_flight, running.get().per_second, most_mb, workload.refusals, workload.first_refusal);
-  }
-}
-
 }  // namespace
 
 void run_strain(const std::string& only) {
@@ -198,7 +151,7 @@ void run_strain(const std::string& only) {
              {"slow-participant", slow_participant},
              {"slow-disk", slow_disk},
              {"listings", listings},
-             {"overload", overload}},
+             {"overload", run_overload}},
             only);
 }
 

@@ -24,7 +24,7 @@ void answer(const assent::Conversations& talk, Transaction& tx, const Batch& bat
             const std::string& prefix) {
   const Message& question = batch.messages.front();
   talk.send(tx, question.dialog, prefix + question.body);
-  talk.end(tx, question.dialog);
+  talk.end_dialog(tx, question.dialog);
 }
 
 /// The state is the asker's dialog, and then a line for each answer so far.
@@ -32,7 +32,7 @@ void gather(const assent::Conversations& talk, Transaction& tx, const Batch& bat
   std::string state = batch.state.value_or("");
   for (const Message& message : batch.messages) {
     if (message.kind != MessageKind::data) {
-      talk.end(tx, message.dialog);
+      talk.end_dialog(tx, message.dialog);
     } else if (message.sender == "portal") {
       state = std::to_string(static_cast<std::int64_t>(message.dialog));
       // In the same group, so that both answers come to whoever has this state.
@@ -49,7 +49,7 @@ void gather(const assent::Conversations& talk, Transaction& tx, const Batch& bat
 
   const assent::DialogId asker{std::stoll(state)};
   talk.send(tx, asker, state.substr(state.find('\n') + 1));
-  talk.end(tx, asker);
+  talk.end_dialog(tx, asker);
   talk.delete_state(tx, "employees", batch.group);
 }
 
@@ -90,7 +90,7 @@ int main(int argc, char** argv) try {
     complete += client.atomically([&](Transaction& tx) {
       const Batch batch = talk.receive(tx, "portal", {.wait = 30s});
       const Message& message = batch.messages.at(0);
-      talk.end(tx, message.dialog);
+      talk.end_dialog(tx, message.dialog);
       const auto has = [&](const char* part) { return message.body.contains(part + batch.group); };
       return has("pay of ") && has("plan of ") ? 1 : 0;
     });

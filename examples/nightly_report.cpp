@@ -28,7 +28,7 @@ int main(int argc, char** argv) try {
   };
 
   const auto instance = [&] {
-    const assent::LockResult locked = leases.lock("nightly-report", assent::Leases::new_owner());
+    const assent::LeaseResult locked = leases.lock("nightly-report", assent::Leases::new_owner());
     if (!locked) throw std::runtime_error{"gave up waiting"};
     const assent::Renewal renewal = leases.keep(locked.lease, 30s);  // However long the work takes.
     const bool wrote = write_unless_done(locked.lease, "monday");

@@ -56,7 +56,7 @@ void run_bank(const assent::Conversations& talk, const std::stop_token& stop) {
     const Message& charge = batch.messages.front();
     if (charge.body == "debtor") return talk.end_with_error(tx, charge.dialog, 402, "no funds");
     talk.send(tx, charge.dialog, "paid by " + charge.body);
-    talk.end(tx, charge.dialog);
+    talk.end_dialog(tx, charge.dialog);
   };
   talk.work("bank", answer, stop);
 }

@@ -208,7 +208,6 @@ struct Totals {
   3: i64 deadlocks
 }
 
-/** Totals and times are of this run. */
 enum NodeRole {
   LEADER = 0
   FOLLOWER = 1
@@ -233,6 +232,7 @@ struct GroupStatus {
   3: string trouble
 }
 
+/** Totals and times are of this run. */
 struct Status {
   /** Such as "a coordinator". */
   1: string server
@@ -407,7 +407,7 @@ service Store extends Admin {
 // The coordinator
 // ------------------------------------------------------------------------------------------------
 
-enum Role {
+enum EnlistmentRole {
   WRITER = 0
   /** Expected to vote READ_ONLY. */
   READER = 1
@@ -419,7 +419,7 @@ struct Enlistment {
   1: string resource
   /** From the resource's replies; zero for one given no work; a PREPARED deputy's receipt. */
   2: i64 branch
-  3: Role role = Role.WRITER
+  3: EnlistmentRole role = EnlistmentRole.WRITER
 }
 
 /** A named lock that is taken, and its store enlisted, as `commit` or `leave` begins. */
@@ -439,7 +439,7 @@ struct Attachment {
   /** Stable across restarts: 1 to 64 letters, digits, '_', '-' and '.'. */
   1: string resource
   /** Random for each run, so that a reconnection is not taken for a rival. */
-  2: i64 instance
+  2: i64 run
   /** Identifies the participant's data, if it can. Other data cannot attach under the same name. */
   3: i64 identity
   /** HOST:PORT of its Store service, if it has one. Empty for the coordinator's own address. */
@@ -578,7 +578,7 @@ struct Activity {
 // ------------------------------------------------------------------------------------------------
 
 /** How far a request for a lease has come. FINISHED is a success, and TIMEOUT a failure. */
-enum LockState {
+enum LeaseState {
   WAITING = 0
   FINISHED = 1
   TIMEOUT = 2
@@ -590,14 +590,14 @@ struct LeaseReply {
   2: i64 token
   /** It will not expire until this long after the request was sent. */
   3: i64 valid_for_us
-  4: LockState state
+  4: LeaseState state
 }
 
 /** A holder, whose request is FINISHED, or a waiter. */
 struct LeaseClaim {
   1: binary key
   2: binary owner
-  3: LockState state
+  3: LeaseState state
   4: i64 token
   /** Until it expires, or gives up. */
   5: i64 time_left_ms
@@ -658,7 +658,7 @@ struct Message {
   /** The queue of the other side. */
   3: string sender
   4: MessageKind kind
-  /** Counts the other side's DATA from 1. */
+  /** Counts the other side's DATA from 1. When it ends the dialog: the last of ours that it received. */
   5: i64 sequence
   6: binary type
   7: binary body
@@ -676,7 +676,7 @@ struct Begun {
 struct Accepted {
   1: i64 branch
   /** False from `send` if the other side has ended or the lifetime has run out. Nothing is sent. */
-  2: bool is_heard
+  2: bool is_sent
   3: bool is_clear
 }
 
@@ -787,7 +787,7 @@ service Conversations extends Leases {
    * minute: until it is locked again, `receive` gives it only to those who name it. If the minute runs
    * out after a failure that counts, the group is parked.
    */
-  Delivery receive(1: Work work, 2: string queue, 3: i32 most = 1, 4: i64 wait_ms, 5: binary group,
+  Delivery receive(1: Work work, 2: string queue, 3: i32 max_messages = 1, 4: i64 wait_ms, 5: binary group,
                    6: i64 dialog, 7: bool eases_off, 8: bool reserves)
       throws (1: Failure failure)
 
@@ -978,7 +978,7 @@ service Coordinator extends Orchestrations {
    * Fails unless the server keeps this very database under that name, and may finish what `role`
    * prepares in it.
    */
-  Approval check_database(1: string resource, 2: string instance, 3: string role)
+  Approval check_database(1: string resource, 2: string database, 3: string role)
       throws (1: Failure failure)
 
   /** All of a deputy's older branches, for finding deadlocks. Repeat it at least every second. */

@@ -2,34 +2,30 @@
 
 namespace assent {
 
-void raise(const Failure& failure) {
+std::exception_ptr exception_for(const Failure& failure) {
   switch (failure.kind) {
     case ErrorKind::aborted:
     case ErrorKind::unavailable:
     case ErrorKind::overloaded:
-      throw PersistenceException{failure};
+      return std::make_exception_ptr(PersistenceException{failure});
     case ErrorKind::deadlock:
-      throw DeadlockException{failure};
+      return std::make_exception_ptr(DeadlockException{failure});
     case ErrorKind::timeout:
-      throw TimeoutException{failure};
+      return std::make_exception_ptr(TimeoutException{failure});
     case ErrorKind::heuristic:
-      throw HeuristicOutcome{failure};
+      return std::make_exception_ptr(HeuristicOutcome{failure});
     case ErrorKind::lease_lost:
-      throw LeaseLost{failure};
+      return std::make_exception_ptr(LeaseLost{failure});
     case ErrorKind::invalid:
     case ErrorKind::denied:
     case ErrorKind::unknown_outcome:
       break;
   }
-  throw Error{failure};
+  return std::make_exception_ptr(Error{failure});
 }
 
-std::exception_ptr exception_for(const Failure& failure) {
-  try {
-    raise(failure);
-  } catch (...) {
-    return std::current_exception();
-  }
+void raise(const Failure& failure) {
+  std::rethrow_exception(exception_for(failure));
 }
 
 std::string message_of(const std::exception_ptr& exception) {

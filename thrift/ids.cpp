@@ -21,9 +21,13 @@ std::optional<TxId> TxId::parse(std::string_view text) {
   return TxId{static_cast<LogId>(*log), Epoch{*epoch}, SessionId{*session}, *sequence};
 }
 
+std::string to_string(LogId log) {
+  return fmt::format("{:016x}", static_cast<std::uint64_t>(log));
+}
+
 std::string to_string(const TxId& id) {
-  return fmt::format("{:016x}-{}-{}-{}", static_cast<std::uint64_t>(id.log),
-                     std::to_underlying(id.epoch), std::to_underlying(id.session), id.sequence);
+  return fmt::format("{}-{}-{}-{}", to_string(id.log), std::to_underlying(id.epoch),
+                     std::to_underlying(id.session), id.sequence);
 }
 
 std::ostream& operator<<(std::ostream& out, const TxId& id) {

@@ -6,7 +6,7 @@
 #include <boost/describe/enumerators.hpp>
 #include <boost/mp11/algorithm.hpp>
 
-#include <assent/local/signals.h>
+#include <assent/io/signals.h>
 #include <assent/logging.h>
 #include <assent/sim/trial.h>
 
@@ -102,7 +102,7 @@ int sweep(const Flags& flags) {
 
 int serve_databases(const std::string& kind, const std::vector<std::string>& names) {
   using Server = local::DatabaseServer;
-  const auto signals = local::StopSignals::for_a_tool();
+  const auto signals = io::StopSignals::for_a_tool();
   const Server server{kind == "postgres" ? Server::Kind::postgres : Server::Kind::mariadb};
   for (const std::string& name : names) server.create(name);
   for (const std::string& name : names) fmt::print("{}={}\n", name, server.url(name));

@@ -94,7 +94,7 @@ class Wiretap final : public io::Stream, private io::Stream::Observer {
     if (mishap && mishap->kind == Mishap::Kind::lost_reply) {
       outage_ = mishap->time;
     } else if (mishap) {
-      commit.enlistments.push_back({mischief_.name, BranchId::none, rpc::Role::reader});
+      commit.enlistments.push_back({mischief_.name, BranchId::none, rpc::EnlistmentRole::reader});
       frame.replace(header_bytes, std::string::npos, rpc::encode(commit));
     }
   }

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <deque>
 #include <random>
+#include <ranges>
 #include <thread>
+
+#include <fmt/ranges.h>
 
 #include <assent/admin.h>
 #include <assent/local/etcd_cluster.h>
@@ -33,10 +36,9 @@ class GroupTestbed final : public Testbed {
   local::Cluster& cluster() override { return cluster_; }
 
   std::string address() const override {
-    std::string all;
-    for (const auto& [node, proxy] : from_clients_)
-      all += (all.empty() ? "" : ",") + proxy.address();
-    return all;
+    const auto all =
+        from_clients_ | std::views::values | std::views::transform(&local::Proxy::address);
+    return fmt::to_string(fmt::join(all, ","));
   }
 
   /// They come in shuffled rounds, so that even a short run has several kinds.

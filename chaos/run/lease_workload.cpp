@@ -48,7 +48,7 @@ class LeaseWorkload final : public Workload {
     const LeaseOptions options{
         .max_duration = random() % 2 == 0 ? 20ms : 200ms, .attempts = 3, .delay = 100ms};
     const Instant asked = Clock::now();
-    const LockResult locked =
+    const LeaseResult locked =
         random() % 4 != 0
             ? leases_.lock(key, owner, options)
             : client_.atomically(

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <mutex>
 
-#include <assent/local/signals.h>
+#include <assent/io/signals.h>
 
 #include "scene.h"
 #include "timeline.h"
@@ -76,7 +76,7 @@ class Campaign {
   }
 
   const RunOptions& options_;
-  local::StopSignals signals_ = local::StopSignals::for_a_tool();
+  io::StopSignals signals_ = io::StopSignals::for_a_tool();
   Instant start_ = std::chrono::steady_clock::now();
   std::mutex mutex_;
   Timeline timeline_;

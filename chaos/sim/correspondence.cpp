@@ -94,7 +94,7 @@ void send(const std::shared_ptr<client::Attempt>& attempt, const Choices& choice
 void receive(const std::shared_ptr<client::Attempt>& attempt, const Choices& choices,
              Callback<check::Turn> done) {
   const rpc::Receive call{.queue = receivers,
-                          .most = choices.messages,
+                          .max_messages = choices.messages,
                           .wait = std::chrono::ceil<rpc::milliseconds>(choices.wait)};
   conversation::call(
       *attempt, call,

@@ -47,7 +47,7 @@ void Leaseholder::lock(const LeaseOptions& options) {
         }));
   }
   request->start(while_alive(
-      [this, has_ended, asked = stage_.server_time()](const Result<LockResult>& result) {
+      [this, has_ended, asked = stage_.server_time()](const Result<LeaseResult>& result) {
         *has_ended = true;
         if (!result || !*result) return after(think_time, &Leaseholder::begin_turn);
         on_granted(result->lease, asked);
@@ -64,7 +64,7 @@ void Leaseholder::lock_in_transaction(const LeaseOptions& options) {
       on_granted(lease, asked);
     });
     lease::lock(attempt, lease::request_for(key_, owner_, options),
-                [note, done = std::move(done)](const Result<LockResult>& result) mutable {
+                [note, done = std::move(done)](const Result<LeaseResult>& result) mutable {
                   if (result && *result) note(result->lease);
                   done(result ? Result<>{} : result.failure());
                 });

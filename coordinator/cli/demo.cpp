@@ -5,11 +5,10 @@
 #include <unistd.h>
 
 #include <assent/admin.h>
+#include <assent/io/signals.h>
 #include <assent/local/cluster.h>
-#include <assent/local/signals.h>
 #include <assent/logging.h>
 #include <assent/store.h>
-#include <assent/text.h>
 
 #include "program.h"
 
@@ -151,7 +150,7 @@ void show_veto(Client& client, Bank& bank) {
 }
 
 /// Shows progress for a while. Returns false if the user interrupts.
-bool watch(const Bank& bank, const local::StopSignals& signals, std::chrono::milliseconds time) {
+bool watch(const Bank& bank, const io::StopSignals& signals, std::chrono::milliseconds time) {
   constexpr auto tick = 100ms;
   for (; time > 0ms; time -= tick) {
     const std::int64_t before = bank.committed();
@@ -164,7 +163,7 @@ bool watch(const Bank& bank, const local::StopSignals& signals, std::chrono::mil
   return true;
 }
 
-bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const local::StopSignals& signals) {
+bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const io::StopSignals& signals) {
   std::vector<std::jthread> threads;
   threads.reserve(tellers);
   for (int teller = 0; teller < tellers; ++teller) {
@@ -185,7 +184,7 @@ bool kill_each_in_turn(local::Cluster& cluster, Bank& bank, const local::StopSig
 }
 
 int demo() {
-  const auto signals = local::StopSignals::for_a_tool();
+  const auto signals = io::StopSignals::for_a_tool();
   say("1. Starting a coordinator and two stores, each a process of its own");
   local::Cluster cluster{{"east", "west"},
                          {},

@@ -52,7 +52,7 @@ std::string as_text(const Status& status) {
   std::vector<Cells> rows{
       {"server", fmt::format("{}, version {}, {}", status.server, status.version,
                              status.is_ready ? "ready" : "NOT READY")},
-      {"log", fmt::format("{:016x}{}", static_cast<std::uint64_t>(status.log),
+      {"log", fmt::format("{}{}", to_string(status.log),
                           status.is_coordinator()
                               ? fmt::format(", epoch {}", std::to_underlying(status.epoch))
                               : "")},

@@ -60,7 +60,7 @@ Answer Interpreter::receive(Arguments arguments) {
   const Options given =
       Options::after(1, "receive", arguments, {"--max", "--wait", "--group", "--dialog"});
   const std::optional<std::string> group = given.text("--group");
-  const ReceiveOptions options{given.number("--max").value_or(ReceiveOptions{}.most),
+  const ReceiveOptions options{given.number("--max").value_or(ReceiveOptions{}.max_messages),
                                given.duration("--wait").value_or(Duration{}), group,
                                dialog_option(given, "--dialog")};
   return in_transaction(
@@ -80,7 +80,7 @@ Answer Interpreter::next_group(Arguments arguments) {
 Answer Interpreter::end(Arguments arguments) {
   const DialogId id = parse_dialog(arguments[0]);
   return perform([&](Transaction& tx) {
-    if (arguments.size() == 1) return conversations_.end(tx, id);
+    if (arguments.size() == 1) return conversations_.end_dialog(tx, id);
     if (arguments.size() == 2 && is(arguments[1], "clean-up"))
       return conversations_.clean_up(tx, id);
     if (arguments.size() != 4 || !is(arguments[1], "error"))
@@ -91,8 +91,9 @@ Answer Interpreter::end(Arguments arguments) {
 }
 
 Answer Interpreter::move(Arguments arguments) {
-  return perform(
-      [&](Transaction& tx) { conversations_.move(tx, parse_dialog(arguments[0]), arguments[1]); });
+  return perform([&](Transaction& tx) {
+    conversations_.move_dialog(tx, parse_dialog(arguments[0]), arguments[1]);
+  });
 }
 
 Answer Interpreter::timer(Arguments arguments) {

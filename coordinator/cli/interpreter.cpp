@@ -112,12 +112,19 @@ std::string Interpreter::help() {
 }
 
 std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
+  std::string name;
   try {
     const std::vector<std::string> start = value_or_raise(split_words(line, 1));
     if (start.empty()) return std::nullopt;
-    const bool is_sql = absl::AsciiStrToLower(start.front()) == "sql";
-    return dispatch(value_or_raise(is_sql ? split_words(line, 2) : split_words(line)));
+    name = absl::AsciiStrToLower(start.front());
+    return dispatch(value_or_raise(name == "sql" ? split_words(line, 2) : split_words(line)));
   } catch (const Error& error) {
+    // Or the commands that were meant for it would each commit alone.
+    if (name == "begin" && !is_in_transaction() &&
+        (is_unattended_ || error.kind() != ErrorKind::invalid)) {
+      failure_ = error.what();
+      failed_to_begin_ = true;
+    }
     if (tx_) {
       failure_ = error.what();
       tx_->abort(error.what());
@@ -166,14 +173,7 @@ Answer Interpreter::begin(Arguments arguments) {
   if (std::exchange(failed_to_begin_, false)) failure_.reset();
   check_not_failed();
   if (tx_) refuse("transactions do not nest");
-  try {
-    tx_.emplace(client_.begin(options));
-  } catch (const Error& error) {
-    // Or the commands that were meant for it would each commit alone, once the coordinator is back.
-    failure_ = error.what();
-    failed_to_begin_ = true;
-    throw;
-  }
+  tx_.emplace(client_.begin(options));
   return {};
 }
 

@@ -35,6 +35,10 @@ class Interpreter {
   /// Nothing, for a line with no command on it.
   std::optional<Result<Answer>> run(std::string_view line);
 
+  /// For a script that goes on with no one reading the answers: a `begin` that is mistyped fails
+  /// the commands that were meant for it.
+  void run_unattended() { is_unattended_ = true; }
+
   bool is_in_transaction() const { return tx_ || failure_; }
   bool has_failed() const { return failure_.has_value(); }
 
@@ -97,6 +101,7 @@ class Interpreter {
   std::optional<std::string> failure_;
   /// That transaction never began, so another `begin` may take its place.
   bool failed_to_begin_ = false;
+  bool is_unattended_ = false;
 };
 
 }  // namespace assent::cli

@@ -36,7 +36,7 @@ int run_under_lease(const ToolOptions& options, const LeaseFlags& flags) {
     raise({ErrorKind::invalid, "there is no command; write: assent lease run KEY -- COMMAND"});
   Client client = options.connect();
   const Leases leases{client};
-  const LockResult locked =
+  const LeaseResult locked =
       leases.lock(flags.key, flags.owner.value_or(Leases::new_owner()), flags.options);
   if (!locked) {
     fmt::print(stderr, "assent: {}\n", not_granted(flags.key, flags.options).message);

@@ -19,8 +19,8 @@ Answer Interpreter::lock(Arguments arguments) {
              given.number("--attempts").value_or(options.attempts),
              given.duration("--delay").value_or(options.delay)};
   const Lease wanted = lease_in(arguments, given);
-  const LockResult result = tx_ ? leases_.lock(*tx_, wanted.key, wanted.owner, options)
-                                : leases_.lock(wanted.key, wanted.owner, options);
+  const LeaseResult result = tx_ ? leases_.lock(*tx_, wanted.key, wanted.owner, options)
+                                 : leases_.lock(wanted.key, wanted.owner, options);
   if (!result) raise(not_granted(wanted.key, options));
   return result.lease;
 }

@@ -62,7 +62,7 @@ std::string as_text(const std::vector<Credential>& credentials) {
 std::string as_text(const std::vector<LeaseClaim>& claims) {
   return list_of(claims, "no leases", {"KEY", "OWNER", "ROLE", "TOKEN", "TIME LEFT"},
                  [](const LeaseClaim& claim) {
-                   const bool holds = claim.state == LockState::finished;
+                   const bool holds = claim.state == LeaseState::finished;
                    return Cells{
                        quote_word(claim.key), quote_word(claim.owner), holds ? "holder" : "waiter",
                        holds ? std::to_string(claim.token) : "-", text::duration(claim.time_left)};

@@ -2,7 +2,7 @@
 #include <sys/resource.h>
 
 #include <assent/console/console.h>
-#include <assent/local/signals.h>
+#include <assent/io/signals.h>
 #include <assent/logging.h>
 #include <assent/server.h>
 #include <assent/store_server.h>
@@ -57,7 +57,7 @@ int run_until_signalled(const Flags& flags, const std::string& what,
                         const std::filesystem::path& data, Start start) {
   logging::set_level(static_cast<logging::Level>(flags.log_level.value_or(LogLevel::info)));
   if (flags.log_format == LogFormat::json) logging::use_json();
-  const auto signals = local::StopSignals::for_a_server();
+  const auto signals = io::StopSignals::for_a_server();
   allow_many_connections();
   try {
     const auto server = start();

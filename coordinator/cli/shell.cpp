@@ -85,6 +85,7 @@ class Shell {
   int run_standard_input() {
     std::optional<Terminal> terminal;
     if (isatty(STDIN_FILENO) != 0 && !json_) terminal.emplace();
+    if (!terminal && !json_) interpreter_.run_unattended();
     while (const auto line = terminal ? terminal->read_line(interpreter_) : read_line(std::cin)) {
       if (run(*line, "") == Step::exit) break;
     }

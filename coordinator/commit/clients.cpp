@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <assent/commit/coordinator.h>
-#include <assent/text.h>
 
 namespace assent::commit {
 namespace {
@@ -98,7 +97,7 @@ void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::V
   }
 
   Failure cause =
-      retryable(call.cause.value_or(Failure{ErrorKind::aborted, "no reason was given"}));
+      as_others_hear_it(call.cause.value_or(Failure{ErrorKind::aborted, "no reason was given"}));
   if (tx != nullptr && from != call.tx.session && std::ranges::contains(tx->visitors, from)) {
     cause.message.insert(0, "a joined service failed: ");
   }
@@ -153,7 +152,7 @@ void Coordinator::handle(SessionId from, const rpc::Enlist& call, Callback<> don
   const Result<Transaction*> tx = find_visited(call.tx, from);
   if (!tx) return done(tx.failure());
   Effects effects;
-  enlist(**tx, from, {{call.resource, BranchId::none, rpc::Role::reader}}, effects);
+  enlist(**tx, from, {{call.resource, BranchId::none, rpc::EnlistmentRole::reader}}, effects);
   answer_visitor(**tx, effects, std::move(done));
 }
 
@@ -206,8 +205,9 @@ void Coordinator::enlist(Transaction& tx, SessionId from, const std::vector<rpc:
   for (const rpc::Enlistment& enlistment : list) {
     // Only a resource's own host can vouch for its vote.
     const Result<Directory::Entry*> entry =
-        enlistment.role == rpc::Role::prepared ? directory_.find_attached(enlistment.resource, from)
-                                               : directory_.find(enlistment.resource, from);
+        enlistment.role == rpc::EnlistmentRole::prepared
+            ? directory_.find_attached(enlistment.resource, from)
+            : directory_.find(enlistment.resource, from);
     const Result<> fits =
         entry ? rpc::check_level(tx.isolation, enlistment.resource, (*entry)->stored.levels)
               : entry.failure();

@@ -179,7 +179,7 @@ Result<> Directory::check_may_attach(SessionId session, const rpc::Attachment& a
   if (entry.is_keeper)
     return fail(ErrorKind::invalid, "\"{}\" names a database; use another name", entry.name);
   // The same run on a newer connection has given the old one up, whether or not that shows yet.
-  if (entry.session && (entry.instance != attachment.instance || session < *entry.session)) {
+  if (entry.session && (entry.run != attachment.run || session < *entry.session)) {
     return fail(ErrorKind::invalid,
                 "another process is hosting \"{}\"; stop it, or use another name", entry.name);
   }
@@ -198,7 +198,7 @@ Directory::Entry& Directory::attach(SessionId session, std::int32_t credential,
   entry.presence = Presence::attached;
   entry.grace.cancel();
   entry.session = session;
-  entry.instance = attachment.instance;
+  entry.run = attachment.run;
   entry.address = attachment.address;
   entry.adopt({.identity = attachment.identity,
                .unsettled = attachment.one_phase ? std::optional{epoch} : std::nullopt,

@@ -68,7 +68,7 @@ Result<> Coordinator::abort_for_operator(const TxId& id) {
   for (Directory::Entry* entry : directory_.all())
     directory_.send(*entry, {rpc::Action::abort, id});
   for (Directory::Entry* entry : directory_.attached_by(id.session)) {
-    if (entry->keeper != nullptr) directory_.send(*entry, {rpc::Action::abort, id});
+    if (entry->is_deputy()) directory_.send(*entry, {rpc::Action::abort, id});
   }
   logging::write(logging::Level::warning, fmt::format("an operator aborted transaction {}", id),
                  {id});
@@ -88,7 +88,7 @@ void Coordinator::give_up_on_absentees(const TxId& id, Callback<> done) {
   for (const Protocol::Party& party : tx->protocol.parties()) {
     // A deputy's part is about to pass to its keeper.
     if (tx->protocol.is_awaited(party) && !Directory::is_connected(*party.who) &&
-        party.who->keeper == nullptr)
+        !party.who->is_deputy())
       absentees.push_back(party);
   }
   if (absentees.empty())

@@ -66,7 +66,7 @@ bool Coordinator::is_past_waiting(const TxId& id) {
   if (tx == nullptr) return aborts_.find(id) != nullptr;
   return tx->protocol.phase() != Phase::open &&
          std::ranges::none_of(tx->protocol.parties(), [](const Protocol::Party& party) {
-           return party.who->keeper != nullptr && party.standing == Standing::asked;
+           return party.who->is_deputy() && party.standing == Standing::asked;
          });
 }
 
@@ -78,7 +78,7 @@ void Coordinator::detach_all() {
 
 void Coordinator::detach(Directory::Entry& entry, const std::string& why) {
   directory_.detach(entry, why);
-  if (entry.keeper != nullptr) return dismiss(entry);
+  if (entry.is_deputy()) return dismiss(entry);
   deadlocks_.forget(entry.name);
   if (!has_delegated_to(entry)) directory_.mark_settled(entry);
 }
@@ -90,7 +90,7 @@ void Coordinator::dismiss(Directory::Entry& deputy) {
 }
 
 void Coordinator::on_absent(Directory::Entry& entry) {
-  if (entry.keeper != nullptr) return dismiss(entry);
+  if (entry.is_deputy()) return dismiss(entry);
   tell_all(&Protocol::on_absent, entry);
 }
 
@@ -109,7 +109,7 @@ void Coordinator::on_report(Directory::Entry& from, const rpc::Report& report) {
   Transaction* const tx = find(report.tx);
   if (tx == nullptr) {
     if (report.answer == Answer::yes) resolve_in_doubt(from, report.tx);
-    if (report.answer == Answer::handed_over && from.keeper != nullptr && report.receipt &&
+    if (report.answer == Answer::handed_over && from.is_deputy() && report.receipt &&
         ledger_.find(report.tx) == Ledger::Entry::aborted) {
       directory_.send(*from.keeper, {Action::abort, report.tx, *report.receipt});
     }
@@ -119,8 +119,8 @@ void Coordinator::on_report(Directory::Entry& from, const rpc::Report& report) {
   Effects effects;
   tx->protocol.on_report(from, report, effects);
   carry_out(*tx, effects);
-  const bool remembers = from.keeper == nullptr && !from.is_keeper;
-  if (was_delegated && remembers && report.answer == Answer::committed) let_forget(from, report.tx);
+  if (was_delegated && !from.is_database() && report.answer == Answer::committed)
+    let_forget(from, report.tx);
 }
 
 /// One that a resource lists as it attaches.
@@ -179,7 +179,7 @@ void Coordinator::tell_outcome(Directory::Entry& resource, const TxId& id, Outco
 /// The resource was told the outcome, and an operator had forced it the other way.
 void Coordinator::on_disagreement(Directory::Entry& from, const TxId& id) {
   const Outcome decided = ruling_on(id);
-  if (decided == Outcome::unknown || decided == Outcome::pending || from.keeper != nullptr) return;
+  if (decided == Outcome::unknown || decided == Outcome::pending || from.is_deputy()) return;
   // Unless an operator stepped in, a commit lasts until each of its parties has answered.
   const Transaction* const tx = find(id);
   const bool could_be = decided == Outcome::aborted || resolutions_.find(id) ||

@@ -8,16 +8,16 @@ namespace {
 
 using rpc::Action;
 using rpc::Answer;
-using rpc::Role;
+using Role = rpc::EnlistmentRole;
 using Presence = Participant::Presence;
 
 /// The reason is a peer's text, which may or may not say who the peer is.
 Failure reason_for_no(const Participant& who, const rpc::Report& report) {
   if (!report.cause) return fail(ErrorKind::aborted, "\"{}\" voted no", who.name);
-  Failure cause = retryable(*report.cause);
+  Failure cause = as_others_hear_it(*report.cause);
   // It may be of work that the caller did not wait for, and is no more worth retrying now.
   const ErrorKind kind = report.cause->kind;
-  if ((who.keeper != nullptr || who.commits_last) &&
+  if ((who.is_deputy() || who.commits_last) &&
       (kind == ErrorKind::invalid || kind == ErrorKind::timeout))
     cause.kind = kind;
   if (cause.message.contains(text::quoted(who.name))) return cause;
@@ -30,13 +30,15 @@ auto key_of(const Participant& who, BranchId branch) {
 
 }  // namespace
 
-Failure retryable(const Failure& cause) {
+Failure as_others_hear_it(const Failure& cause) {
   const bool is_retryable = cause.kind == ErrorKind::deadlock ||
                             cause.kind == ErrorKind::unavailable ||
                             cause.kind == ErrorKind::overloaded;
   return {is_retryable || cause.kind == ErrorKind::lease_lost ? cause.kind : ErrorKind::aborted,
           text::printable(cause.message)};
 }
+
+// Phase one
 
 void Protocol::enlist(Participant& who, BranchId branch, Role role, Effects& out) {
   Party* party = find(who, branch);
@@ -87,6 +89,7 @@ void Protocol::on_report(const Participant& from, const rpc::Report& report, Eff
     if (report.cause) interruption_ = reason_for_no(from, report);
     return hand_over(from, out);
   }
+  if (phase_ == Phase::delegated) return on_lone_answer(*party, report, out);
   if (phase_ != Phase::committing) return on_vote(*party, report, out);
 
   // Anything else is a repeat of its vote.
@@ -94,22 +97,8 @@ void Protocol::on_report(const Participant& from, const rpc::Report& report, Eff
 }
 
 void Protocol::on_vote(Party& party, const rpc::Report& report, Effects& out) {
-  const Answer consent = phase_ == Phase::delegated ? Answer::committed : Answer::yes;
-  if (report.answer != consent && report.answer != Answer::read_only && report.answer != Answer::no)
-    return;
-
-  party.standing = report.answer == Answer::yes ? Standing::prepared : Standing::finished;
-  if (party.who->keeper != nullptr) party.branch = report.receipt.value_or(party.branch);
-  --awaited_;
-  if (phase_ == Phase::delegated && awaited_ > 0) {
-    // An inquiry, which any one keeper can settle by having committed.
-    if (report.answer != Answer::committed) return;
-    awaited_ = 0;
-  }
-  if (report.answer == Answer::no)
-    return settle_as_aborted(interruption_ ? *interruption_ : reason_for_no(*party.who, report),
-                             out);
-  if (phase_ == Phase::delegated) return settle(Outcome::committed, out);
+  if (!take_answer(party, report, Answer::yes)) return;
+  if (report.answer == Answer::no) return settle_as_refused(party, report, out);
   if (awaited_ == 0) after_votes(out);
 }
 
@@ -130,6 +119,19 @@ void Protocol::after_votes(Effects& out) {
   out.force_decision = true;
 }
 
+/// From the one writer; or in an inquiry, from one of several keepers, any of which may be it.
+void Protocol::on_lone_answer(Party& party, const rpc::Report& report, Effects& out) {
+  if (!take_answer(party, report, Answer::committed)) return;
+  if (awaited_ > 0 && report.answer != Answer::committed) return;
+  awaited_ = 0;
+  if (report.answer == Answer::no) return settle_as_refused(party, report, out);
+  settle(Outcome::committed, out);
+}
+
+// Phase two
+
+/// A party with no locks of its own is exposed: until it has applied the commit, others could see
+/// that it has not. So callers wait for it, and so do the parties that commit last.
 void Protocol::on_decision_durable(Effects& out) {
   phase_ = Phase::committing;
   settle(Outcome::committed, out);
@@ -157,6 +159,8 @@ void Protocol::on_acknowledged(Party& party, Effects& out) {
   }
 }
 
+// Parties that come and go
+
 void Protocol::on_attached(const Participant& who, Effects& out) {
   for (const Party& party : parties_) {
     if (party.who == &who && is_awaited(party)) send_request(party, out);
@@ -172,9 +176,11 @@ void Protocol::on_absent(const Participant& who, Effects& out) {
   }
 }
 
+// Databases
+
 void Protocol::hand_over(const Participant& deputy, Effects& out) {
   Party* const found = find(deputy);
-  if (found == nullptr || deputy.keeper == nullptr) return;
+  if (found == nullptr || !deputy.is_deputy()) return;
   if (found->standing == Standing::enlisted || found->standing == Standing::asked) {
     abort(fail(ErrorKind::unavailable, "a process with work in \"{}\" has gone", deputy.name), out);
   }
@@ -194,6 +200,18 @@ void Protocol::inquire(const std::vector<Participant*>& keepers, Effects& out) {
     ask(*find(*keeper), out);
   }
 }
+
+/// A keeper also answers for a deputy that has been too slow to commit.
+Protocol::Party* Protocol::find_sender(const Participant& from, const rpc::Report& report) {
+  const BranchId receipt = report.receipt.value_or(BranchId::none);
+  if (Party* const own = find(from, receipt); own != nullptr || !from.is_keeper) return own;
+  auto* const slow = std::ranges::find_if(parties_, [&](const Party& party) {
+    return party.who->keeper == &from && party.branch == receipt;
+  });
+  return phase_ == Phase::committing && slow != parties_.end() ? slow : nullptr;
+}
+
+// Bookkeeping
 
 bool Protocol::has_party(const Participant& who) const {
   return std::ranges::contains(parties_, &who, &Party::who);
@@ -223,16 +241,6 @@ Protocol::Party* Protocol::find(const Participant& who, BranchId branch) {
              : nullptr;
 }
 
-/// A keeper also answers for a deputy that has been too slow to commit.
-Protocol::Party* Protocol::find_sender(const Participant& from, const rpc::Report& report) {
-  const BranchId receipt = report.receipt.value_or(BranchId::none);
-  if (Party* const own = find(from, receipt); own != nullptr || !from.is_keeper) return own;
-  auto* const slow = std::ranges::find_if(parties_, [&](const Party& party) {
-    return party.who->keeper == &from && party.branch == receipt;
-  });
-  return phase_ == Phase::committing && slow != parties_.end() ? slow : nullptr;
-}
-
 void Protocol::ask(Party& party, Effects& out) {
   party.standing = Standing::asked;
   ++awaited_;
@@ -246,6 +254,16 @@ void Protocol::send_request(const Party& party, Effects& out) const {
   out.messages.push_back({party.who, action, party.branch});
 }
 
+/// False if it is no answer to what the party was asked.
+bool Protocol::take_answer(Party& party, const rpc::Report& report, Answer consent) {
+  if (report.answer != consent && report.answer != Answer::read_only && report.answer != Answer::no)
+    return false;
+  party.standing = report.answer == Answer::yes ? Standing::prepared : Standing::finished;
+  if (party.who->is_deputy()) party.branch = report.receipt.value_or(party.branch);
+  --awaited_;
+  return true;
+}
+
 void Protocol::stop_waiting_for(Party& party) {
   if (!std::exchange(party.delays_callers, false)) return;
   --awaited_by_callers_;
@@ -255,6 +273,10 @@ void Protocol::stop_waiting_for(Party& party) {
 void Protocol::settle(Outcome outcome, Effects& out) {
   verdict_.outcome = outcome;
   out.settled = true;
+}
+
+void Protocol::settle_as_refused(const Party& party, const rpc::Report& report, Effects& out) {
+  settle_as_aborted(interruption_ ? *interruption_ : reason_for_no(*party.who, report), out);
 }
 
 void Protocol::settle_as_aborted(Failure cause, Effects& out) {

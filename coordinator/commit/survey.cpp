@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <assent/commit/survey.h>
 
@@ -36,11 +37,9 @@ void Survey::note_working(const TxSummary& seen) {
 
 std::vector<TxSummary> Survey::list(const rpc::ListTransactions& call) const {
   std::vector<TxId> ids = coordinator_.ids_in_progress();
-  for (const auto& [id, foreign] : coordinator_.foreign_) ids.push_back(id);
-  for (const auto& [id, damage] : coordinator_.heuristics_.all()) ids.push_back(id);
-  if (call.with_work) {
-    for (const auto& [id, summary] : working_) ids.push_back(id);
-  }
+  ids.append_range(coordinator_.foreign_ | std::views::keys);
+  ids.append_range(coordinator_.heuristics_.all() | std::views::keys);
+  if (call.with_work) ids.append_range(working_ | std::views::keys);
   return rpc::page_of(std::move(ids), call.after, [this](const TxId& id) {
     TxSummary summary = summarize(id).value();
     for (auto [place, end] = places_.equal_range(id); place != end; ++place)

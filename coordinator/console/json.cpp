@@ -46,7 +46,7 @@ json::value from_bytes(const std::string& bytes) {
 json::object to_json(const Status& status) {
   return {{"server", status.server},
           {"version", status.version},
-          {"log", fmt::format("{:016x}", static_cast<std::uint64_t>(status.log))},
+          {"log", to_string(status.log)},
           {"epoch", static_cast<std::int32_t>(status.epoch)},
           {"uptime_ms", status.uptime.count()},
           {"ready", status.is_ready},

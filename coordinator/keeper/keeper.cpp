@@ -143,12 +143,12 @@ void Keeper::on_connected(const Result<Acquaintance>& met, std::vector<Check> ch
 
 Result<rpc::Approval> Keeper::answer(const rpc::CheckDatabase& call) const {
   const auto& [whereabouts, identity] = database_.value();
-  if (!call.instance.empty() && call.instance != whereabouts.instance) {
+  if (!call.database.empty() && call.database != whereabouts.instance) {
     return fail(ErrorKind::invalid,
                 "\"{}\" is a different database here than at the server, which could not finish "
                 "its branches: here it is {}, "
                 "and there {}; give both the same URL, or use another name",
-                desk_.name(), text::printable(call.instance),
+                desk_.name(), text::printable(call.database),
                 text::printable(whereabouts.instance));
   }
   if (!call.role.empty() && call.role != whereabouts.role && !identity.may_finish_any_role) {

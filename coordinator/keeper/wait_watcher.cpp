@@ -20,10 +20,6 @@ struct Notice {
 };
 BOOST_DESCRIBE_STRUCT(Notice, (), (branches, bulletins))
 
-bool is_running(const rpc::Activity& branch) {
-  return branch.statement != Ticket{};
-}
-
 /// The transactions that a connection waits for, also by way of connections that are not Assent's.
 std::vector<Blocker> blockers_of(std::int64_t waiter, const Waits& waits,
                                  const std::map<std::int64_t, rpc::Activity>& known) {
@@ -91,7 +87,7 @@ WaitWatcher::Connections WaitWatcher::connections() {
 
 /// An idle branch matters if it waits elsewhere, and holds what another coordinator's waits for.
 bool WaitWatcher::has_cause_to_look(const Connections& own) {
-  if (std::ranges::any_of(own | std::views::values, is_running)) return true;
+  if (std::ranges::any_of(own | std::views::values, &rpc::Activity::is_running)) return true;
   const std::set<TxId> here = tended();
   return !here.empty() &&
          std::ranges::any_of(desk_.bulletins(), [&](const rpc::Bulletin& bulletin) {
@@ -151,7 +147,7 @@ void WaitWatcher::judge(const Connections& own, const Connections& all,
   for (const auto& [connection, branch] : own) {
     // Even with no blocker known, the wait gives other keepers cause to say whose connections are
     // whose.
-    if (!is_running(branch) || !by_waiter.contains(connection)) continue;
+    if (!branch.is_running() || !by_waiter.contains(connection)) continue;
     std::vector<Blocker> blockers = blockers_of(connection, by_waiter, all);
     const std::string& table = by_waiter.find(connection)->second->table;
     if (!std::ranges::contains(blockers, branch.tx, &Blocker::tx)) {

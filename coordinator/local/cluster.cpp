@@ -1,5 +1,7 @@
 #include <thread>
 
+#include <fmt/ranges.h>
+
 #include <assent/admin.h>
 #include <assent/local/cluster.h>
 
@@ -82,9 +84,9 @@ std::string Cluster::leader() const {
 }
 
 std::string Cluster::address() const {
-  std::string all;
-  for (const std::string& node : nodes()) all += (all.empty() ? "" : ",") + port(node).address();
-  return all;
+  std::vector<std::string> all;
+  for (const std::string& node : nodes()) all.push_back(port(node).address());
+  return fmt::to_string(fmt::join(all, ","));
 }
 
 std::string Cluster::last_words(const std::string& member) const {

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <assent/local/etcd_cluster.h>
 
@@ -25,9 +26,10 @@ void EtcdCluster::start(std::size_t member) {
   const auto peer_url = [&](std::size_t which) {
     return "http://" + members_[which].for_peers.address();
   };
-  std::string peers;
+  std::vector<std::string> each;
   for (std::size_t other = 0; other < size(); ++other)
-    peers += fmt::format("{}{}={}", other == 0 ? "" : ",", other, peer_url(other));
+    each.push_back(fmt::format("{}={}", other, peer_url(other)));
+  const std::string peers = fmt::to_string(fmt::join(each, ","));
 
   const std::string name = std::to_string(member);
   std::vector<std::string> command{"etcd",

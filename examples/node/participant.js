@@ -55,7 +55,7 @@ class Register {
 async function serve(address, register) {
   const { call, close } = await connect(address);
   try {
-    await call("attach", new Attachment({ resource: name, instance: thisRun, prepared: register.inDoubt() }));
+    await call("attach", new Attachment({ resource: name, run: thisRun, prepared: register.inDoubt() }));
     console.log("attached");
     for (;;) {
       const reports = (await call("poll", name, 5000)).flatMap((command) => register.obey(command));

@@ -7,7 +7,7 @@
 
 namespace assent::client {
 
-using rpc::Role;
+using Role = rpc::EnlistmentRole;
 
 constexpr std::chrono::milliseconds longest_local_wait{100};
 

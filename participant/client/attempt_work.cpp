@@ -64,14 +64,14 @@ void Attempt::lock(LocalResource& resource, const Lock& lock, IfHeld if_held, Ca
 bool Attempt::may_work_while_voting(const std::string& resource) const {
   return std::ranges::all_of(members_, [&](const Member& member) {
     const auto& [name, branch, role] = member.enlistment;
-    return name == resource ||
-           (role == rpc::Role::writer && (member.local != nullptr || name == rpc::named_locks));
+    return name == resource || (role == rpc::EnlistmentRole::writer &&
+                                (member.local != nullptr || name == rpc::named_locks));
   });
 }
 
 void Attempt::note_write(const std::string& resource, std::optional<Lock> guard) {
   Member& entry = member(resource);
-  entry.enlistment.role = rpc::Role::writer;
+  entry.enlistment.role = rpc::EnlistmentRole::writer;
   entry.guard = std::move(guard);
 }
 
@@ -134,13 +134,13 @@ Attempt::Member& Attempt::member(const std::string& resource) {
   const auto found = std::ranges::find(members_, resource, name_of);
   if (found != members_.end()) return *found;
   return members_.emplace_back(
-      Member{{resource, BranchId::none, rpc::Role::reader}, agent_.find_local(resource)});
+      Member{{resource, BranchId::none, rpc::EnlistmentRole::reader}, agent_.find_local(resource)});
 }
 
 /// If this fails, the attempt is doomed by the time that `done` hears of it.
 void Attempt::enlist(const std::string& resource, Access access, Callback<> done) {
   Member& entry = member(resource);
-  if (access == Access::write) entry.enlistment.role = rpc::Role::writer;
+  if (access == Access::write) entry.enlistment.role = rpc::EnlistmentRole::writer;
   if (!terms_.joined || entry.permit) return done({});
 
   // Before any work, so that if this service dies the coordinator knows whom to tell.

@@ -4,6 +4,7 @@
 
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/execution_context.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/intrusive/list.hpp>
 
@@ -75,7 +76,11 @@ void Suspension::resume() {
   registry_->remove_and(*this, [this] {
     Handler handler = std::move(handler_).value();
     const asio::any_io_executor executor = handler.get_executor();
-    asio::post(executor, [handler = std::move(handler)]() mutable { handler(); });
+    auto go_on = [handler = std::move(handler)]() mutable { handler(); };
+    // Knowing the executor's type saves an allocation.
+    const auto* const usual = executor.target<asio::io_context::executor_type>();
+    usual != nullptr ? asio::post(*usual, std::move(go_on))
+                     : asio::post(executor, std::move(go_on));
   });
 }
 

@@ -3,11 +3,10 @@
 
 #include <thread>
 
-#include <boost/asio/steady_timer.hpp>
-
 #include <assent/client.h>
 #include <assent/client/agent.h>
 #include <assent/client/retry.h>
+#include <assent/client/together.h>
 
 #include "nesting.h"
 #include "opening.h"
@@ -25,11 +24,6 @@ Terms open(io::Loop& loop, Opening& opening) {
 
 Awaitable<Terms> open_on_the_loop(io::Loop& loop, Opening& opening) {
   return client::await_value(loop, opening.on_the_loop());
-}
-
-Awaitable<> sleep_for(Duration delay) {
-  boost::asio::steady_timer timer{co_await boost::asio::this_coro::executor, delay};
-  co_await timer.async_wait(boost::asio::use_awaitable);
 }
 
 }  // namespace
@@ -67,16 +61,18 @@ void Client::retry(absl::FunctionRef<void(Transaction&)> body, const ScopeOption
   while (true) {
     opening.count_from(policy.deadlocked_since());
     std::optional<Transaction> tx;
+    std::exception_ptr failure;
     try {
       tx.emplace(Transaction{agent_, open(loop, opening)});
       const client::Nesting inside{client::this_thread(), *tx};
       body(*tx);
-      return tx->run_commit();
+      failure = tx->try_commit();
     } catch (...) {
-      if (tx) tx->abort(message_of(std::current_exception()));
-      std::this_thread::sleep_for(
-          policy.after(std::current_exception(), opening.last_began(), loop.now()));
+      failure = std::current_exception();
     }
+    if (!failure) return;
+    if (tx) tx->abort_for(failure);
+    std::this_thread::sleep_for(policy.after(failure, opening.last_began(), loop.now()));
   }
 }
 
@@ -89,19 +85,20 @@ Awaitable<> Client::async_retry(std::move_only_function<Awaitable<>(AsyncTransac
   while (true) {
     opening.count_from(policy.deadlocked_since());
     std::optional<AsyncTransaction> tx;
-    Duration delay{};
+    std::exception_ptr failure;
     try {
       std::optional<Terms> terms = opening.at_once();
       if (!terms) terms = co_await open_on_the_loop(loop, opening);
       tx.emplace(AsyncTransaction{agent_, *terms});
       const client::Nesting inside{caller, *tx};
       co_await body(*tx);
-      co_return co_await tx->run_commit();
+      failure = co_await tx->try_commit();
     } catch (...) {
-      if (tx) tx->abort(message_of(std::current_exception()));
-      delay = policy.after(std::current_exception(), opening.last_began(), loop.now());
+      failure = std::current_exception();
     }
-    co_await sleep_for(delay);
+    if (!failure) co_return;
+    if (tx) tx->abort_for(failure);
+    co_await client::sleep_for(policy.after(failure, opening.last_began(), loop.now()));
   }
 }
 

@@ -5,10 +5,15 @@
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/experimental/parallel_group.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include <assent/client/together.h>
 
 namespace assent::client {
+
+void check_concurrency(int count) {
+  if (count < 1) raise({ErrorKind::invalid, "a worker's concurrency must be 1 or more"});
+}
 
 void on_threads(int count, const std::function<void()>& loop) {
   std::vector<std::future<void>> threads(static_cast<std::size_t>(count));
@@ -28,6 +33,11 @@ Awaitable<> together(int count, std::function<Awaitable<>()> loop) {
   for (const std::size_t index : order) {
     if (thrown[index]) std::rethrow_exception(thrown[index]);
   }
+}
+
+Awaitable<> sleep_for(Duration delay) {
+  boost::asio::steady_timer timer{co_await boost::asio::this_coro::executor, delay};
+  co_await timer.async_wait(boost::asio::use_awaitable);
 }
 
 void run_here(Awaitable<> coroutine) {

@@ -65,6 +65,10 @@ void TransactionBase::abort(std::string_view reason) noexcept {
   end(Outcome::aborted);
 }
 
+void TransactionBase::abort_for(const std::exception_ptr& thrown) {
+  if (attempt_) abort(message_of(thrown));
+}
+
 void TransactionBase::withdraw() noexcept {
   canceller()();
   abort();
@@ -95,8 +99,16 @@ void TransactionBase::check_may_commit() const {
   }
 }
 
-void TransactionBase::throw_failure(const Failure& failure) const {
-  raise(fail(failure.kind, "transaction {} aborted: {}", id(), failure.message));
+void TransactionBase::check_may_enrol() const {
+  check_open();
+  if (!terms_.joined) return;
+  raise({ErrorKind::invalid,
+         "a joined service cannot enrol a variable, since the transaction may abort after it has "
+         "returned; enlist a VolatileParticipant"});
+}
+
+Failure TransactionBase::aborted_by(const Failure& cause) const {
+  return fail(cause.kind, "transaction {} aborted: {}", id(), cause.message);
 }
 
 io::Operation<bool> TransactionBase::named_lock(std::string_view name, LockMode mode,
@@ -116,7 +128,7 @@ io::Operation<rpc::Verdict> TransactionBase::start_commit() {
   check_open();
   if (const Result<> votes = aftermath_.prepare(); !votes) {
     abort(votes.failure().message);
-    throw_failure(votes.failure());
+    raise(aborted_by(votes.failure()));
   }
   check_open();
   ending_.is_watching =
@@ -134,25 +146,27 @@ io::Operation<rpc::Verdict> TransactionBase::start_commit() {
   return after_backlog<rpc::Verdict>(commit, is_alone ? Next::commit : Next::operation);
 }
 
-void TransactionBase::finish_commit(const rpc::Verdict& verdict) {
+std::exception_ptr TransactionBase::finish_commit(const rpc::Verdict& verdict) {
   attempt_.reset();
-  if (verdict.outcome == Outcome::pending) return;
+  if (verdict.outcome == Outcome::pending) return nullptr;
   end(verdict.outcome);
-  if (verdict.outcome == Outcome::committed) return;
+  if (verdict.outcome == Outcome::committed) return nullptr;
 
   const Failure cause = verdict.cause.value_or(Failure{});
-  if (verdict.outcome == Outcome::aborted) throw_failure(cause);
-  if (verdict.outcome == Outcome::heuristic) raise(cause);
-  throw OutcomeUnknown{fail(ErrorKind::unknown_outcome,
-                            "transaction {} may or may not have committed: {}; ask for its outcome "
-                            "later, and do not run it again",
-                            id(), cause.message),
-                       id()};
+  if (verdict.outcome == Outcome::aborted) return exception_for(aborted_by(cause));
+  if (verdict.outcome == Outcome::heuristic) return exception_for(cause);
+  return std::make_exception_ptr(
+      OutcomeUnknown{fail(ErrorKind::unknown_outcome,
+                          "transaction {} may or may not have committed: {}; ask for its outcome "
+                          "later, and do not run it again",
+                          id(), cause.message),
+                     id()});
 }
 
-void TransactionBase::fail_commit(const std::exception_ptr& thrown) {
+std::exception_ptr TransactionBase::fail_commit(std::exception_ptr thrown) {
   is_committing_ = false;
-  abort(message_of(thrown));
+  abort_for(thrown);
+  return thrown;
 }
 
 void TransactionBase::end(Outcome outcome) {
@@ -192,18 +206,18 @@ void Transaction::before_commit(std::function<void(Transaction&)> callback) {
 
 void Transaction::commit() {
   check_may_commit();
-  run_commit();
+  if (const std::exception_ptr failure = try_commit()) std::rethrow_exception(failure);
 }
 
-void Transaction::run_commit() {
+std::exception_ptr Transaction::try_commit() {
+  check_open();
   try {
     while (!before_commit_.empty()) {
       for (const auto& callback : std::exchange(before_commit_, {})) callback(*this);
     }
-    finish_commit(run(start_commit()));
+    return finish_commit(run(start_commit()));
   } catch (...) {
-    fail_commit(std::current_exception());
-    throw;
+    return fail_commit(std::current_exception());
   }
 }
 
@@ -222,26 +236,25 @@ void AsyncTransaction::before_commit(std::function<Awaitable<>(AsyncTransaction&
 
 Awaitable<> AsyncTransaction::commit() {
   check_may_commit();
-  return run_commit();
+  if (const std::exception_ptr failure = co_await try_commit()) std::rethrow_exception(failure);
+}
+
+Awaitable<std::exception_ptr> AsyncTransaction::try_commit() {
+  check_open();
+  try {
+    if (!before_commit_.empty()) co_await run_before_commit();
+    client::Visit<rpc::Verdict> visit{loop(), start_commit()};
+    co_await visit.wait();
+    co_return finish_commit(*visit.result());
+  } catch (...) {
+    co_return fail_commit(std::current_exception());
+  }
 }
 
 Awaitable<> AsyncTransaction::run_before_commit() {
   while (!before_commit_.empty()) {
     const auto callbacks = std::exchange(before_commit_, {});
     for (const auto& callback : callbacks) co_await callback(*this);
-  }
-}
-
-Awaitable<> AsyncTransaction::run_commit() {
-  check_open();
-  try {
-    if (!before_commit_.empty()) co_await run_before_commit();
-    client::Visit<rpc::Verdict> visit{loop(), start_commit()};
-    co_await visit.wait();
-    finish_commit(*visit.result());
-  } catch (...) {
-    fail_commit(std::current_exception());
-    throw;
   }
 }
 

@@ -83,6 +83,7 @@ void Broker::end(Plan::Ended ended) {
     if (group.dialogs == 1 && Groups::is_made_up(group.id))
       set_state(group, std::nullopt, std::nullopt);
   }
+  const std::int64_t received = last_received(id, row.at(id));
   consume(id, row.at(id).tail, Shelf::Erasure::gradual);
   set_alarm(id, Alarm::timer, std::nullopt);
   set_half_ended(id, std::nullopt);
@@ -97,33 +98,46 @@ void Broker::end(Plan::Ended ended) {
   }
   if (other.half_ended_at) return;  // Its lifetime has run out, and it has been told that.
   set_half_ended(other_end(id), shelf_.clock().now());
-  if (ended.farewell == rpc::Farewell::normal) deliver(other_end(id), {MessageKind::ended});
+  if (ended.farewell == rpc::Farewell::normal)
+    deliver(other_end(id), {.kind = MessageKind::ended, .sequence = received});
   if (ended.farewell == rpc::Farewell::error)
-    deliver(other_end(id), {MessageKind::error, "", std::move(ended.text), ended.error_code});
+    deliver(other_end(id),
+            {MessageKind::error, "", std::move(ended.text), ended.error_code, received});
+}
+
+/// The sequence number of the last data that an end has received.
+std::int64_t Broker::last_received(DialogId id, const End& end) {
+  for (std::int64_t slot = end.head; slot < end.data_tail; ++slot) {
+    const MessageRow& unread = shelf_.message(id, slot);
+    if (unread.kind == MessageKind::data) return unread.sequence - 1;
+  }
+  return end.last_sequence;
 }
 
 void Broker::deliver(DialogId to, MessageRow message) {
   DialogRow& row = shelf_.change_dialog(to);
   End& end = row.at(to);
   if (end.state == State::ended) return;
+  Queue& queue = shelf_.queue(end.queue);
   if (end.state == State::unborn) {
-    Queue& queue = shelf_.queue(end.queue);
     ++shelf_.change(queue).dialogs;
     join(to, groups_.make(queue));
   }
 
-  Group& group = group_of(to);
+  // A message that waits behind another changes nothing that would be worth reading a group for.
+  const bool is_first = end.tail == end.head;
+  Group* const group = is_first ? &group_of(to) : groups_.find_in_memory(queue, end.group);
   message.arrived = shelf_.clock().now();
   if (message.kind == MessageKind::data) {
     message.sequence = ++end.last_sequence;
     end.data_tail = end.tail + 1;
   }
-  if (end.tail == end.head) {
+  if (is_first) {
     end.waiting_since = message.arrived;
-    group.inboxes.insert(Inbox::of(to, row));
+    group->inboxes.insert(Inbox::of(to, row));
   }
-  shelf_.put_message(group.queue, to, end.tail++, std::move(message));
-  groups_.update(group);
+  shelf_.put_message(queue, to, end.tail++, std::move(message));
+  if (group != nullptr) groups_.update(*group);
 }
 
 void Broker::consume(DialogId from, std::int64_t up_to, Shelf::Erasure erasure) {
@@ -134,7 +148,8 @@ void Broker::consume(DialogId from, std::int64_t up_to, Shelf::Erasure erasure) 
   if (end.head < up_to)
     shelf_.erase_messages(group.queue, from, std::exchange(end.head, up_to), up_to, erasure);
   if (end.head < end.tail) {
-    end.waiting_since = shelf_.message(from, end.head).arrived;
+    // It only ranks the ends of one group, so a lone end is spared the read.
+    if (group.dialogs > 1) end.waiting_since = shelf_.message(from, end.head).arrived;
     group.inboxes.insert(Inbox::of(from, row));
   }
   groups_.update(group);

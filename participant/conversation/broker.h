@@ -33,6 +33,7 @@ class Broker {
   void move(const Plan::Moved& moved);
   void set_timer(const Plan::Timed& timed);
   void end(Plan::Ended ended);
+  std::int64_t last_received(DialogId id, const End& end);
   void deliver(DialogId to, MessageRow message);
   void count_failure(Group& group, std::string_view reason);
   void consume(DialogId from, std::int64_t up_to, Shelf::Erasure erasure);

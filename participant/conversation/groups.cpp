@@ -37,6 +37,11 @@ Group& Groups::get(Queue& queue, const std::string& id) {
   return group;
 }
 
+Group* Groups::find_in_memory(const Queue& queue, std::string_view id) {
+  const auto found = groups_.find(Group::name_of(queue, id));
+  return found == groups_.end() ? nullptr : &found->second;
+}
+
 Group& Groups::make(Queue& queue) {
   while (true) {
     const std::string id = fmt::format("auto-{:x}", shelf_.new_serial());

@@ -112,6 +112,8 @@ class Groups {
   /// It stays where it is until the loop's next turn, and for as long as it has a holder.
   Group& get(Queue& queue, const std::string& id);
 
+  Group* find_in_memory(const Queue& queue, std::string_view id);
+
   /// With an id that none has had.
   Group& make(Queue& queue);
   static bool is_made_up(std::string_view id) { return id.starts_with("auto-"); }

@@ -90,7 +90,7 @@ void Operations::run(Branch& branch, rpc::Receive call, Callback<rpc::Delivery> 
 }
 
 void Operations::run(Branch& branch, rpc::NextGroup call, Callback<rpc::Delivery> done) {
-  run(branch, rpc::Receive{.queue = std::move(call.queue), .most = 0, .wait = call.wait},
+  run(branch, rpc::Receive{.queue = std::move(call.queue), .max_messages = 0, .wait = call.wait},
       std::move(done));
 }
 

@@ -60,7 +60,7 @@ Result<Delivery> Receivers::attempt(Request& request) {
 /// What the branch has locked comes first, since no one else can have it.
 Result<Delivery> Receivers::from_any(Request& request) {
   auto& unread = Draft::of(request.branch).unread;
-  for (std::size_t index = unread.size(); request.call.most > 0 && index-- > 0;) {
+  for (std::size_t index = unread.size(); request.call.max_messages > 0 && index-- > 0;) {
     if (&unread[index]->queue != &request.queue) continue;
     if (Delivery own = from_group(request, *unread[index]); !own.group.empty()) return own;
     unread.erase(unread.begin() + static_cast<std::ptrdiff_t>(index));
@@ -90,7 +90,7 @@ Delivery Receivers::from_group(const Request& request, Group& group) {
     return {};
   const bool is_easing = request.call.eases_off && group.failures.count > 0;
   const std::size_t most =
-      std::min(static_cast<std::size_t>(request.call.most), is_easing ? 1 : most_messages);
+      std::min(static_cast<std::size_t>(request.call.max_messages), is_easing ? 1 : most_messages);
   Delivery delivery{request.branch.id, group.id};
   std::size_t bytes = 0;
   if (request.call.dialog != DialogId::none) {

@@ -15,7 +15,8 @@ class Receivers {
  public:
   Receivers(io::Loop& loop, Shelf& shelf, Groups& groups, Drafts& drafts, host::Host& host);
 
-  /// If `call.most` is zero, it takes a group that the branch does not have, and no message.
+  /// If `call.max_messages` is zero, it takes a group that the branch does not have, and no
+  /// message.
   void receive(host::Branch& branch, Queue& queue, rpc::Receive call, Callback<rpc::Delivery> done);
 
   /// As the branch sees it.

@@ -40,7 +40,7 @@ struct End {
   std::int64_t head = 0;
   std::int64_t tail = 0;
   std::int64_t data_tail = 0;
-  /// When the message at the head arrived.
+  /// When the message at the head arrived, or one before it.
   Time waiting_since{};
   std::int64_t last_sequence = 0;
   std::optional<Time> timer;

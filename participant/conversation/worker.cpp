@@ -2,8 +2,6 @@
 
 #include <thread>
 
-#include <boost/asio/steady_timer.hpp>
-
 #include <assent/client/together.h>
 #include <assent/conversations.h>
 #include <assent/logging.h>
@@ -12,7 +10,6 @@
 namespace assent {
 namespace {
 
-namespace asio = boost::asio;
 using namespace std::chrono_literals;
 
 /// A message ends the wait at once. This is only how long it takes to notice `stop`.
@@ -22,8 +19,7 @@ class Shift {
  public:
   Shift(std::string_view queue, std::stop_token stop, const WorkerOptions& options)
       : queue_{queue}, stop_{std::move(stop)}, options_{options} {
-    if (options.concurrency < 1)
-      raise({ErrorKind::invalid, "a worker's concurrency must be 1 or more"});
+    client::check_concurrency(options.concurrency);
   }
 
   const std::string& queue() const { return queue_; }
@@ -36,7 +32,7 @@ class Shift {
         .isolation = options_.isolation, .timeout = options_.timeout + longest_wait, .retries = 0};
   }
   ReceiveOptions receiving() const {
-    return {.most = options_.most, .wait = longest_wait, .eases_off = true};
+    return {.max_messages = options_.max_messages, .wait = longest_wait, .eases_off = true};
   }
 
   /// How long to pause after a failure. `group` is empty unless the handler was reached. A request
@@ -89,9 +85,7 @@ Awaitable<> take_turns(Client& client, Shift& shift, const AsyncHandler& handler
     } catch (...) {
       pause = shift.after(std::current_exception(), group);
     }
-    if (pause == Duration{}) continue;
-    asio::steady_timer timer{co_await asio::this_coro::executor, pause};
-    co_await timer.async_wait(asio::use_awaitable);
+    if (pause > Duration{}) co_await client::sleep_for(pause);
   }
 }
 

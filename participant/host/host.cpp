@@ -1,3 +1,5 @@
+// A participant's side of the commit protocol.
+
 #include <assent/host/host.h>
 
 namespace assent::host {
@@ -12,7 +14,7 @@ Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_o
       traits_{backend.traits()},
       max_open_{max_open},
       last_branch_{static_cast<std::int64_t>(loop.random() >> 12U)},  // Exact in JavaScript too.
-      instance_{last_branch_},
+      run_{last_branch_},
       locks_{name_, traits_.escalation},
       lock_deadline_{loop, [this] {
                        locks_.expire(loop_.now());
@@ -23,80 +25,6 @@ Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_o
     for (Audience* audience : audiences_) audience->on_wait();
   });
   backend_.recover(*this);
-}
-
-Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from) {
-  if (const Result<> valid = rpc::check_timeout(work.timeout); !valid) return valid.failure();
-  if (const Result<> valid = check_level(work.isolation); !valid) return valid.failure();
-  Result<Branch*> found = find_or_open(work);
-  if (!found) return found;
-
-  Branch& branch = **found;
-  if (const Result<> same = rpc::check_same_level(work.isolation, branch.isolation); !same)
-    return same.failure();
-  if (!branch.expiry) {
-    branch.expiry.emplace(loop_, [this, &branch] {
-      start_abort(branch, fail(ErrorKind::timeout, "it timed out at \"{}\"", name_));
-    });
-    branch.expiry->after(work.timeout);
-  }
-  if (work.joined) {
-    branch.has_joined_work = true;
-  } else {
-    branch.tether = from;
-  }
-  return &branch;
-}
-
-Result<Branch*> Host::admit(const rpc::Work& work, SessionId from, const Result<>& validity) {
-  Result<Branch*> branch = validity ? admit(work, from) : validity.failure();
-  if (!branch) abandon(work.tx, branch.failure());
-  return branch;
-}
-
-bool Host::is_prepared(const TxId& tx) {
-  const Branch* const branch = find(tx);
-  return branch != nullptr && branch->locks.holds_any() &&
-         (branch->state == State::prepared || branch->state == State::forcing ||
-          branch->state == State::committing);
-}
-
-LockTerms Host::lock_terms(const rpc::Work& work, Hold hold) const {
-  if (!work.lock_timeout || *work.lock_timeout >= work.timeout) return {hold};
-  return {hold, *work.lock_timeout <= rpc::milliseconds::zero() ? LockTerms::no_wait
-                                                                : loop_.now() + *work.lock_timeout};
-}
-
-void Host::abandon(const TxId& tx, const Failure& why) {
-  const Branch* const branch = find(tx);
-  if (branch == nullptr || branch->state == State::working) abort(tx, why);
-}
-
-void Host::abandon_orphans(SessionId closed) {
-  for (const TxId& tx : working([&](const Branch& branch) { return branch.tether == closed; })) {
-    if (Branch* const branch = find(tx)) branch->is_orphaned = true;
-    abandon(tx, fail(ErrorKind::unavailable, "its owner's connection to \"{}\" closed", name_));
-  }
-}
-
-std::vector<TxId> Host::working(absl::FunctionRef<bool(const Branch&)> matches) const {
-  return matching(
-      [&](const Branch& branch) { return branch.state == State::working && matches(branch); });
-}
-
-std::vector<TxId> Host::matching(absl::FunctionRef<bool(const Branch&)> matches) const {
-  std::vector<TxId> chosen;
-  for (const auto& [tx, branch] : branches_) {
-    if (matches(*branch)) chosen.push_back(tx);
-  }
-  return chosen;
-}
-
-void Host::stop_admitting() {
-  is_admitting_ = false;
-  for (const TxId& tx : working([](const Branch&) { return true; })) {
-    abandon(tx, fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_));
-  }
 }
 
 void Host::execute(const rpc::Command& command) {
@@ -115,102 +43,25 @@ void Host::execute(const rpc::Command& command) {
   }
 }
 
+// Phase one
+
+void Host::ask_for_vote(const rpc::Command& command) {
+  if (const Branch* const known = find(command.tx)) {
+    // A repeat gets the same answer, now or when there is one.
+    if (known->state == State::prepared) return tell({command.tx, Answer::yes});
+    if (known->state == State::decided) return tell({command.tx, Answer::committed});
+    if (known->state != State::working && known->state != State::aborting) return;
+  }
+  Result<Branch*> branch = branch_to_vote(command.tx, command.branch);
+  if (!branch) return tell({command.tx, Answer::no, branch.failure()});
+  start_vote(**branch, command.action);
+}
+
 void Host::prepare_locally(const TxId& tx, BranchId id, Callback<Consent> done) {
   Result<Branch*> branch = branch_to_vote(tx, id);
   if (!branch) return done(branch.failure());
   (*branch)->local_voter = std::move(done);
   start_vote(**branch, Action::prepare);
-}
-
-void Host::when_closed(const TxId& tx, Callback<bool> done) {
-  Branch* const branch = find(tx);
-  if (branch == nullptr) return done(false);
-  branch->closing_watcher = std::move(done);
-}
-
-void Host::abort(const TxId& tx, const Failure& why) {
-  Branch* const branch = find(tx);
-  if (branch == nullptr) return aborted_.add(tx, why);  // Its work may still be on the way.
-  if (branch->state == State::preparing) {
-    branch->must_abort = true;
-    return backend_.interrupt(*branch, why);
-  }
-  if (branch->state == State::working || branch->state == State::prepared)
-    start_abort(*branch, why);
-}
-
-std::optional<rpc::Attachment> Host::attachment(const Audience& audience) const {
-  rpc::Attachment attachment{.resource = name_,
-                             .instance = instance_,
-                             .identity = traits_.identity,
-                             .hides_gap = traits_.hides_gap,
-                             .one_phase = traits_.one_phase,
-                             .replaces = traits_.replaces,
-                             .levels = traits_.levels,
-                             .commits_last = traits_.commits_last,
-                             .is_deputy = traits_.is_deputy};
-  if (traits_.is_deputy) return attachment;
-  for (const auto& [tx, branch] : branches_) {
-    if (!audience.is_concerned_with(tx)) continue;
-    if (branch->state == State::deciding) return std::nullopt;
-    if (branch->state == State::prepared) attachment.prepared.push_back(tx);
-    if (branch->state == State::decided) attachment.committed.push_back(tx);
-  }
-  for (const auto& [tx, forcing] : forced_) {
-    if (audience.is_concerned_with(tx)) attachment.prepared.push_back(tx);
-  }
-  return attachment;
-}
-
-void Host::on_detached() {
-  if (!traits_.is_deputy) return;
-  const Failure why = fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", name_);
-  for (const TxId& tx : matching([](const Branch&) { return true; })) {
-    Branch* const branch = find(tx);
-    if (branch != nullptr && branch->state == State::prepared) {
-      close(*branch);
-    } else {
-      abort(tx, why);
-    }
-  }
-}
-
-Branch& Host::restore(const TxId& tx, State state) {
-  Branch* const known = find(tx);
-  Branch& branch = known != nullptr ? *known : open({.tx = tx});
-  branch.state = state;
-  return branch;
-}
-
-void Host::tell(const rpc::Report& report) {
-  for (Audience* audience : audiences_) {
-    if (audience->is_concerned_with(report.tx)) audience->hear(report);
-  }
-}
-
-Branch* Host::find(const TxId& tx) {
-  const auto found = branches_.find(tx);
-  return found == branches_.end() ? nullptr : found->second.get();
-}
-
-Branch& Host::open(const rpc::Work& work) {
-  return *(branches_[work.tx] =
-               std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}, loop_.now()));
-}
-
-Result<Branch*> Host::find_or_open(const rpc::Work& work) {
-  const bool is_first = work.branch == BranchId::none;
-  if (Branch* const branch = find(work.tx)) {
-    if (branch->state == State::aborting || (!is_first && work.branch != branch->id))
-      return why_gone(work.tx);
-    if (branch->state == State::working) return branch;
-    return fail(ErrorKind::invalid, "work reached \"{}\" after the commit had begun", name_);
-  }
-  if (!is_first || aborted_.find(work.tx) != nullptr) return why_gone(work.tx);
-  if (!is_admitting_) return fail(ErrorKind::unavailable, "\"{}\" is shutting down", name_);
-  if (branches_.size() < max_open_) return &open(work);
-  return fail(ErrorKind::overloaded, "\"{}\" is at its limit of {} open transactions (--max-open)",
-              name_, max_open_);
 }
 
 /// The working branch that a request for a vote means, or why the vote must be no.
@@ -227,24 +78,6 @@ Result<Branch*> Host::branch_to_vote(const TxId& tx, BranchId id) {
   }
   if (!branch) abandon(tx, branch.failure());
   return branch;
-}
-
-Failure Host::why_gone(const TxId& tx) const {
-  if (const Failure* cause = aborted_.find(tx)) return *cause;
-  return fail(ErrorKind::aborted, "\"{}\" has lost the transaction's work; was it restarted?",
-              name_);
-}
-
-void Host::ask_for_vote(const rpc::Command& command) {
-  if (const Branch* const known = find(command.tx)) {
-    // A repeat gets the same answer, now or when there is one.
-    if (known->state == State::prepared) return tell({command.tx, Answer::yes});
-    if (known->state == State::decided) return tell({command.tx, Answer::committed});
-    if (known->state != State::working && known->state != State::aborting) return;
-  }
-  Result<Branch*> branch = branch_to_vote(command.tx, command.branch);
-  if (!branch) return tell({command.tx, Answer::no, branch.failure()});
-  start_vote(**branch, command.action);
 }
 
 void Host::start_vote(Branch& branch, Action action) {
@@ -292,6 +125,8 @@ void Host::on_vote(Branch& branch, Result<Vote> vote) {
   tell(report);
 }
 
+// Phase two
+
 void Host::commit(const TxId& tx) {
   Branch* branch = find(tx);
   if (branch == nullptr && traits_.is_deputy) return tell({tx, Answer::handed_over});
@@ -304,6 +139,26 @@ void Host::commit(const TxId& tx) {
   }
   branch->state = State::committing;
   backend_.commit(*branch);
+}
+
+void Host::abort(const TxId& tx, const Failure& why) {
+  Branch* const branch = find(tx);
+  if (branch == nullptr) return aborted_.add(tx, why);  // Its work may still be on the way.
+  if (branch->state == State::preparing) {
+    branch->must_abort = true;
+    return backend_.interrupt(*branch, why);
+  }
+  if (branch->state == State::working || branch->state == State::prepared)
+    start_abort(*branch, why);
+}
+
+void Host::start_abort(Branch& branch, const Failure& why) {
+  branch.state = State::aborting;
+  branch.expiry.reset();
+  aborted_.add(branch.tx(), why);
+  ++totals_.aborted;
+  if (why.kind == ErrorKind::deadlock) ++totals_.deadlocks;
+  backend_.abort(branch);
 }
 
 void Host::on_finished(Branch& branch) {
@@ -324,9 +179,10 @@ void Host::on_finished(Branch& branch) {
   if (heard) execute(*heard);
 }
 
-void Host::hand_over(Branch& branch, std::optional<Failure> cause) {
-  tell({branch.tx(), Answer::handed_over, std::move(cause), branch.id});
-  close(branch);
+void Host::when_closed(const TxId& tx, Callback<bool> done) {
+  Branch* const branch = find(tx);
+  if (branch == nullptr) return done(false);
+  branch->closing_watcher = std::move(done);
 }
 
 void Host::forget(const TxId& tx) {
@@ -336,13 +192,87 @@ void Host::forget(const TxId& tx) {
   close(*branch);
 }
 
-void Host::start_abort(Branch& branch, const Failure& why) {
-  branch.state = State::aborting;
-  branch.expiry.reset();
-  aborted_.add(branch.tx(), why);
-  ++totals_.aborted;
-  if (why.kind == ErrorKind::deadlock) ++totals_.deadlocks;
-  backend_.abort(branch);
+// Crashes and lost connections
+
+Branch& Host::restore(const TxId& tx, State state) {
+  Branch* const known = find(tx);
+  Branch& branch = known != nullptr ? *known : open({.tx = tx});
+  branch.state = state;
+  return branch;
+}
+
+std::optional<rpc::Attachment> Host::attachment(const Audience& audience) const {
+  rpc::Attachment attachment{.resource = name_,
+                             .run = run_,
+                             .identity = traits_.identity,
+                             .hides_gap = traits_.hides_gap,
+                             .one_phase = traits_.one_phase,
+                             .replaces = traits_.replaces,
+                             .levels = traits_.levels,
+                             .commits_last = traits_.commits_last,
+                             .is_deputy = traits_.is_deputy};
+  if (traits_.is_deputy) return attachment;
+  for (const auto& [tx, branch] : branches_) {
+    if (!audience.is_concerned_with(tx)) continue;
+    if (branch->state == State::deciding) return std::nullopt;
+    if (branch->state == State::prepared) attachment.prepared.push_back(tx);
+    if (branch->state == State::decided) attachment.committed.push_back(tx);
+  }
+  for (const auto& [tx, forcing] : forced_) {
+    if (audience.is_concerned_with(tx)) attachment.prepared.push_back(tx);
+  }
+  return attachment;
+}
+
+void Host::on_detached() {
+  if (!traits_.is_deputy) return;
+  const Failure why = fail(ErrorKind::unavailable, "\"{}\" lost touch with the coordinator", name_);
+  for (const TxId& tx : matching([](const Branch&) { return true; })) {
+    Branch* const branch = find(tx);
+    if (branch != nullptr && branch->state == State::prepared) {
+      close(*branch);
+    } else {
+      abort(tx, why);
+    }
+  }
+}
+
+void Host::hand_over(Branch& branch, std::optional<Failure> cause) {
+  tell({branch.tx(), Answer::handed_over, std::move(cause), branch.id});
+  close(branch);
+}
+
+// Bookkeeping
+
+bool Host::is_prepared(const TxId& tx) {
+  const Branch* const branch = find(tx);
+  return branch != nullptr && branch->locks.holds_any() &&
+         (branch->state == State::prepared || branch->state == State::forcing ||
+          branch->state == State::committing);
+}
+
+std::vector<TxId> Host::working(absl::FunctionRef<bool(const Branch&)> matches) const {
+  return matching(
+      [&](const Branch& branch) { return branch.state == State::working && matches(branch); });
+}
+
+std::vector<TxId> Host::matching(absl::FunctionRef<bool(const Branch&)> matches) const {
+  std::vector<TxId> chosen;
+  for (const auto& [tx, branch] : branches_) {
+    if (matches(*branch)) chosen.push_back(tx);
+  }
+  return chosen;
+}
+
+void Host::tell(const rpc::Report& report) {
+  for (Audience* audience : audiences_) {
+    if (audience->is_concerned_with(report.tx)) audience->hear(report);
+  }
+}
+
+Branch* Host::find(const TxId& tx) {
+  const auto found = branches_.find(tx);
+  return found == branches_.end() ? nullptr : found->second.get();
 }
 
 void Host::watch_lock_deadlines() {

@@ -10,8 +10,8 @@ namespace {
 using client::Access;
 using lease::Acquisition;
 
-io::Operation<LockResult> starting(std::shared_ptr<Acquisition> acquisition) {
-  return [acquisition = std::move(acquisition)](Callback<LockResult> done) {
+io::Operation<LeaseResult> starting(std::shared_ptr<Acquisition> acquisition) {
+  return [acquisition = std::move(acquisition)](Callback<LeaseResult> done) {
     acquisition->start(std::move(done));
   };
 }
@@ -27,12 +27,12 @@ io::Operation<Lease> renewing(client::Agent& agent, const Lease& lease, Duration
 }
 
 /// A cancellation may cross with the grant. It takes the grant back, so the caller must not see it.
-Awaitable<LockResult> await_lock(io::Loop& loop, std::shared_ptr<Acquisition> acquisition) {
+Awaitable<LeaseResult> await_lock(io::Loop& loop, std::shared_ptr<Acquisition> acquisition) {
   const auto is_cancelled = std::make_shared<std::atomic<bool>>();
-  client::Visit<LockResult> visit{loop, starting(acquisition), [&loop, acquisition, is_cancelled] {
-                                    *is_cancelled = true;
-                                    loop.post([acquisition] { acquisition->cancel(); });
-                                  }};
+  client::Visit<LeaseResult> visit{loop, starting(acquisition), [&loop, acquisition, is_cancelled] {
+                                     *is_cancelled = true;
+                                     loop.post([acquisition] { acquisition->cancel(); });
+                                   }};
   co_await visit.wait();
   if (*is_cancelled) raise({ErrorKind::invalid, "the request for a lease was cancelled"});
   co_return value_or_raise(visit.result());
@@ -45,15 +45,15 @@ std::string Leases::new_owner() {
   return fmt::format("{:08x}{:08x}{:08x}", entropy(), entropy(), entropy());
 }
 
-LockResult Leases::lock(std::string_view key, std::string_view owner,
-                        const LeaseOptions& options) const {
+LeaseResult Leases::lock(std::string_view key, std::string_view owner,
+                         const LeaseOptions& options) const {
   return value_or_raise(io::wait_for(
       agent().loop(),
       starting(std::make_shared<Acquisition>(agent(), lease::request_for(key, owner, options)))));
 }
 
-Awaitable<LockResult> Leases::async_lock(std::string_view key, std::string_view owner,
-                                         LeaseOptions options) const {
+Awaitable<LeaseResult> Leases::async_lock(std::string_view key, std::string_view owner,
+                                          LeaseOptions options) const {
   return await_lock(agent().loop(), std::make_shared<Acquisition>(
                                         agent(), lease::request_for(key, owner, options)));
 }
@@ -106,11 +106,11 @@ io::Operation<rpc::LeaseReply> Leases::requiring(TransactionBase& tx, const Leas
           Callback<rpc::LeaseReply> done) { attempt->call(call, Access::write, std::move(done)); };
 }
 
-io::Operation<LockResult> Leases::locking(TransactionBase& tx, std::string_view key,
-                                          std::string_view owner,
-                                          const LeaseOptions& options) const {
+io::Operation<LeaseResult> Leases::locking(TransactionBase& tx, std::string_view key,
+                                           std::string_view owner,
+                                           const LeaseOptions& options) const {
   return [attempt = attempt_of(tx), call = lease::request_for(key, owner, options)](
-             Callback<LockResult> done) { lease::lock(*attempt, call, std::move(done)); };
+             Callback<LeaseResult> done) { lease::lock(*attempt, call, std::move(done)); };
 }
 
 io::Operation<rpc::LeaseReply> Leases::unlocking(TransactionBase& tx, const Lease& lease) const {

@@ -6,7 +6,7 @@ namespace {
 using rpc::milliseconds;
 
 /// The server counts from when the request arrived, which is no earlier than when it was `sent`.
-LockResult result_of(const rpc::LockLease& request, const rpc::LeaseReply& reply, Instant sent) {
+LeaseResult result_of(const rpc::LockLease& request, const rpc::LeaseReply& reply, Instant sent) {
   return {reply.state, {request.key, request.owner, reply.token, sent + reply.valid_for}};
 }
 
@@ -21,7 +21,7 @@ rpc::LockLease request_for(std::string_view key, std::string_view owner,
           .delay = std::chrono::ceil<milliseconds>(options.delay)};
 }
 
-void Acquisition::start(Callback<LockResult> done) {
+void Acquisition::start(Callback<LeaseResult> done) {
   if (const Result<> valid = rpc::check_bounds(request_); !valid) return done(valid.failure());
   done_ = std::move(done);
   if (is_cancelled_) return cancel();
@@ -89,7 +89,7 @@ void renew(client::Agent& agent, const Lease& lease, Duration max_duration, Inst
   agent.persist<Lease>(ask, deadline, std::move(done));
 }
 
-void lock(client::Attempt& attempt, rpc::LockLease request, Callback<LockResult> done) {
+void lock(client::Attempt& attempt, rpc::LockLease request, Callback<LeaseResult> done) {
   request.work = rpc::Work{std::string{rpc::leases}};
   attempt.call(request, client::Access::write,
                [request, sent = attempt.agent().loop().now(),

@@ -60,7 +60,7 @@ void Service::handle(SessionId from, Branch* branch, rpc::LockLease call, Done d
     if (!grant) return answer(branch, grant.failure(), asked, std::move(done));
     if (!*grant)
       return done(rpc::LeaseReply{.branch = branch != nullptr ? branch->id : BranchId::none,
-                                  .state = LockState::timeout});
+                                  .state = LeaseState::timeout});
     tenure.token = (*grant)->token;
     if (branch != nullptr) ties_.tie(*branch, tenure, Ties::Effect::lock);
     answer(branch, **grant, asked, std::move(done));

@@ -145,16 +145,16 @@ std::vector<LeaseClaim> Table::list(const std::string& after) {
        place != entries_.end() && claims.size() < claims_per_page; ++place) {
     const auto& [key, entry] = *place;
     if (const auto& holding = entry.holding) {
-      claims.push_back({key, holding->owner, LockState::finished, holding->token,
+      claims.push_back({key, holding->owner, LeaseState::finished, holding->token,
                         until(clock_.instant_of(holding->expires))});
     } else if (entry.pinned) {
-      claims.push_back({key, entry.pinned->owner, LockState::finished, entry.pinned->token});
+      claims.push_back({key, entry.pinned->owner, LeaseState::finished, entry.pinned->token});
     }
     const std::size_t most = claims.size() + waiters_listed;
     for (auto waiter = entry.line.begin(); waiter != entry.line.end() && claims.size() < most;
          ++waiter)
       claims.push_back(
-          {key, waiter->request_.owner, LockState::waiting, 0, until(waiter->gives_up_)});
+          {key, waiter->request_.owner, LeaseState::waiting, 0, until(waiter->gives_up_)});
   }
   return claims;
 }

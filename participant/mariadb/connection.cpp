@@ -107,7 +107,7 @@ class Connection final : public sql::Connection {
           "; SELECT COUNT(*) FROM {} FORCE INDEX (PRIMARY) WHERE tx {} LOCK IN SHARE MODE",
           link_.marks_table(), range);
     };
-    const std::string digits = sql::digits_of(branch().opening.tx.log);
+    const std::string digits = to_string(branch().opening.tx.log);
     return reading("< '" + digits + "'") + reading("> '" + digits + ".'");
   }
 

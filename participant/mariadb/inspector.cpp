@@ -120,7 +120,7 @@ class Inspector final : public sql::Inspector {
  private:
   /// A coordinator's gate is its stretch of the table of marks, between two rows that stay.
   void make_gate(LogId log) {
-    const std::string digits = sql::digits_of(log);
+    const std::string digits = to_string(log);
     if (!query(fmt::format("SELECT 1 FROM assent_marks WHERE tx = '{}'", digits)).empty()) return;
     query(
         fmt::format("INSERT IGNORE INTO assent_marks (tx, receipt, has_committed) VALUES ('{0}', "

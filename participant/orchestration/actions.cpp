@@ -119,7 +119,7 @@ Turn::Done Turn::run(const Node& node, const Acquire& lock, Frame& frame, Place 
     const std::string owner = instance_.owner();
     const Leases leases{instance_.client};
     const LeaseOptions once{lock.options.max_duration, 1};
-    const LockResult result = co_await leases.lock(instance_.tx, key, owner, once);
+    const LeaseResult result = co_await leases.lock(instance_.tx, key, owner, once);
     acted(node, frame, place, result ? "locked in" : "");
     if (!result && frame.phase == 0) note("waits in", node, "another has " + text::quoted(key));
 

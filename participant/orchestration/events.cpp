@@ -38,7 +38,8 @@ void Service::with_mailbox(SessionId from, Call call, Use use,
       return done(mailbox.failure());
     }
     typename Call::Reply reply = use(branch, call, *mailbox);
-    rpc::SetState save{lock.work, lock.queue, lock.group, std::nullopt, limits::event_time};
+    rpc::SetState save{lock.work, lock.queue, lock.group, std::nullopt,
+                       mailbox->events.empty() ? limits::subscription_time : limits::event_time};
     if (!mailbox->events.empty() || !mailbox->waiters.empty()) save.state = rpc::encode(*mailbox);
     if (save.state && save.state->size() > limits::value_bytes) {
       const Failure full = fail(ErrorKind::invalid,

@@ -12,7 +12,7 @@ namespace assent::orchestration {
 namespace {
 
 /// How often an instance that waits for an event says so again, before the server forgets.
-constexpr auto subscription_interval = limits::event_time / 2;
+constexpr auto subscription_interval = limits::subscription_time / 2;
 
 void check_is_data(const Message& message) {
   if (message.kind == MessageKind::data) return;
@@ -33,10 +33,10 @@ Turn::Done Turn::run(const Node& node, const Send& send, Frame& frame, Place pla
   if (send.earlier.empty()) co_await begin_dialog(node, send);
   const Exchange& exchange =
       send.earlier.empty() ? instance_.record.exchanges.back() : exchange_of(send.earlier, place);
-  bool is_heard = exchange.dialog != DialogId::none;
-  if (is_heard)
-    is_heard = co_await conversations_.send(instance_.tx, exchange.dialog, body, send.type);
-  if (!is_heard)
+  bool is_sent = exchange.dialog != DialogId::none;
+  if (is_sent)
+    is_sent = co_await conversations_.send(instance_.tx, exchange.dialog, body, send.type);
+  if (!is_sent)
     throw DialogEnded{fail(ErrorKind::invalid, "the dialog of \"{}\" is not open", exchange.send)};
   co_return acted(node, frame, place, "sent");
 }

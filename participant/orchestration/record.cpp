@@ -38,14 +38,14 @@ Awaitable<> Locked::release(std::string key) {
   if (std::erase(record.locks, key) == 0) co_return;
   const Leases leases{client};
   const std::string name = owner();
-  const LockResult held = co_await leases.lock(tx, key, name, {.attempts = 1});
+  const LeaseResult held = co_await leases.lock(tx, key, name, {.attempts = 1});
   if (held) co_await leases.unlock(tx, held.lease);
 }
 
 Awaitable<> Locked::hang_up(Exchange& exchange) {
   const DialogId dialog = std::exchange(exchange.dialog, DialogId::none);
   const Conversations conversations{client};
-  if (dialog != DialogId::none) co_await conversations.end(tx, dialog);
+  if (dialog != DialogId::none) co_await conversations.end_dialog(tx, dialog);
 }
 
 Awaitable<> Locked::save(std::optional<Duration> next_turn, std::size_t most_bytes) {

@@ -180,9 +180,9 @@ bool Turn::defer() {
 
 void Turn::note(std::string_view what, const Node& node, std::string_view more) {
   constexpr std::size_t longest = 300;
-  instance_.record.note(loop_,
-                        fmt::format("{} \"{}\"{}{}", what, node.name, more.empty() ? "" : ": ",
-                                    text::printable(more.substr(0, longest))));
+  std::string entry = fmt::format("{} \"{}\"", what, node.name);
+  if (!more.empty()) entry += ": " + text::printable(more.substr(0, longest));
+  instance_.record.note(loop_, std::move(entry));
 }
 
 }  // namespace assent::orchestration

@@ -56,12 +56,12 @@ class Worker {
     AsyncTransaction tx = co_await client_.async_begin(options);
 
     rpc::Receive call{
-        .queue = queue_, .most = messages_per_turn, .wait = longest_wait, .reserves = true};
+        .queue = queue_, .max_messages = messages_per_turn, .wait = longest_wait, .reserves = true};
     if (setback_) call.group = setback_->group;
     auto receiving = conversations_.ask<rpc::Delivery>(tx, std::move(call));
     rpc::Delivery delivery = co_await std::move(receiving);
     const std::optional<Setback> last = std::exchange(setback_, std::nullopt);
-    if (delivery.group.empty()) co_return tx.withdraw();
+    if (delivery.group.empty()) co_return co_await commit(tx);
 
     try {
       turn.emplace(definition_, instance_in(delivery, tx), options, delivery.clock,
@@ -126,10 +126,6 @@ Awaitable<> keep_working(Client& client, const Definition& definition, std::stop
   co_await worker.run(std::move(stop));
 }
 
-void check_concurrency(int concurrency) {
-  if (concurrency < 1) raise({ErrorKind::invalid, "a worker's concurrency must be 1 or more"});
-}
-
 }  // namespace
 }  // namespace assent::orchestration
 
@@ -137,14 +133,14 @@ namespace assent {
 
 void Orchestrations::work(const Definition& what, const std::stop_token& stop,
                           int concurrency) const {
-  orchestration::check_concurrency(concurrency);
+  client::check_concurrency(concurrency);
   client::on_threads(concurrency,
                      [&] { client::run_here(orchestration::keep_working(*client_, *what, stop)); });
 }
 
 Awaitable<> Orchestrations::async_work(Definition what, std::stop_token stop,
                                        int concurrency) const {
-  orchestration::check_concurrency(concurrency);
+  client::check_concurrency(concurrency);
   if (!what->blocking_scope().empty()) {
     raise(fail(ErrorKind::invalid,
                "the scope \"{}\" would block the executor: use work, or take an AsyncTransaction",

@@ -1,5 +1,9 @@
 #include "gates.h"
 
+#include <ranges>
+
+#include <fmt/ranges.h>
+
 namespace assent::postgres {
 namespace {
 
@@ -22,10 +26,9 @@ constexpr std::string_view take_seat = R"(
   RETURNING gate, pg_advisory_lock_shared('assent.seats'::regclass::oid::int, gate))";
 
 std::string gates_between(std::int32_t first, std::int32_t stop) {
-  std::string names;
-  for (std::int32_t gate = first; gate < stop; ++gate)
-    names += fmt::format("{}assent.gate_{}", gate == first ? "" : ", ", gate);
-  return names;
+  const auto name = [](std::int32_t gate) { return fmt::format("assent.gate_{}", gate); };
+  return fmt::to_string(
+      fmt::join(std::views::iota(first, stop) | std::views::transform(name), ", "));
 }
 
 }  // namespace
@@ -39,7 +42,7 @@ std::string make_gates() {
 }
 
 std::int32_t take_gate(sql::Inspector& database, LogId log) {
-  const sql::Rows taken = database.query(fmt::format(take_seat, sql::digits_of(log)));
+  const sql::Rows taken = database.query(fmt::format(take_seat, to_string(log)));
   if (taken.empty())
     sql::refuse(fail(ErrorKind::overloaded, "{} other coordinators are using it, which is the most",
                      gate_count));

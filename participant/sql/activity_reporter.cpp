@@ -28,9 +28,9 @@ void ActivityReporter::look() {
   if (!is_awake_) return;
 
   auto branches = std::move(found).value_or(std::vector<rpc::Activity>{});
-  const auto is_running = [](const rpc::Activity& branch) { return branch.statement != Ticket{}; };
   const bool is_due = !branches.empty() && now - last_sent_ >= longest_silence;
-  if (branches == last_.branches && !is_due && std::ranges::none_of(branches, is_running))
+  if (branches == last_.branches && !is_due &&
+      std::ranges::none_of(branches, &rpc::Activity::is_running))
     return next_look_.after(look_interval);
 
   last_.branches = std::move(branches);

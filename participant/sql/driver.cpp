@@ -1,9 +1,11 @@
 #include <fcntl.h>
+#include <ranges>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <assent/sql/driver.h>
 
@@ -67,7 +69,7 @@ std::vector<BranchName> Inspector::marks(LogId log, std::size_t most) {
     SELECT tx, receipt FROM {0} mark WHERE tx LIKE '{1}-%' AND has_committed AND (receipt = 0 OR NOT EXISTS (
       SELECT 1 FROM {0} alone WHERE alone.tx = mark.tx AND alone.receipt = 0 AND alone.has_committed))
     LIMIT {2})";
-  const Rows rows = query(fmt::format(listing, table("marks"), digits_of(log), most));
+  const Rows rows = query(fmt::format(listing, table("marks"), to_string(log), most));
   std::vector<BranchName> found;
   for (const auto& [text, receipt] : rows.as<std::string, std::int64_t>()) {
     if (const auto tx = TxId::parse(text)) found.push_back({*tx, BranchId{receipt}});
@@ -76,15 +78,12 @@ std::vector<BranchName> Inspector::marks(LogId log, std::size_t most) {
 }
 
 void Inspector::erase_marks(const std::vector<BranchName>& marks) {
-  constexpr std::size_t batch = 200;
-  for (std::size_t start = 0; start < marks.size(); start += batch) {
-    std::string keys;
-    for (std::size_t index = start; index < std::min(start + batch, marks.size()); ++index) {
-      keys += fmt::format("{}('{}', {})", index == start ? "" : ", ", marks[index].tx,
-                          std::to_underlying(marks[index].receipt));
-    }
-    query(erasing(keys));
-  }
+  constexpr int batch = 200;
+  const auto key = [](const BranchName& mark) {
+    return fmt::format("('{}', {})", mark.tx, std::to_underlying(mark.receipt));
+  };
+  for (const auto some : marks | std::views::chunk(batch))
+    query(erasing(fmt::to_string(fmt::join(some | std::views::transform(key), ", "))));
 }
 
 /// A database drops a connection that is silent for its transaction's timeout, which is at most a
@@ -110,17 +109,13 @@ std::vector<std::string> Inspector::exchange_notices(LogId log, const std::strin
                         "'{4}', made = CURRENT_TIMESTAMP(6); "
                         "SELECT body FROM {0} WHERE sender NOT LIKE '{2}/%' AND made > "
                         "CURRENT_TIMESTAMP(6) - INTERVAL '1' SECOND",
-                        table("notices"), on_duplicate("sender"), digits_of(log), name,
+                        table("notices"), on_duplicate("sender"), to_string(log), name,
                         absl::Base64Escape(std::string{notice})));
   std::vector<std::string> notices;
   for (const auto& [body] : rows.as<std::string>()) {
     if (std::string bytes; absl::Base64Unescape(body, &bytes)) notices.push_back(std::move(bytes));
   }
   return notices;
-}
-
-std::string digits_of(LogId log) {
-  return fmt::format("{:016x}", static_cast<std::uint64_t>(log));
 }
 
 ErrorKind kind_of(std::string_view sqlstate) {

@@ -1,4 +1,5 @@
 #include <limits>
+#include <ranges>
 
 #include <assent/client/attempt.h>
 #include <assent/store.h>
@@ -23,6 +24,14 @@ class Store::Operations {
   io::Operation<> put(std::string_view key, std::string_view value) {
     return single<Nothing>(rpc::Put{work_, std::string{key}, std::string{value}}, Access::write,
                            ignore);
+  }
+
+  io::Operation<> put_all(Entries entries) {
+    return [load = std::make_shared<Load>(std::move(attempt_), work_, std::move(entries))](
+               Callback<> done) {
+      load->done = std::move(done);
+      put_more(load);
+    };
   }
 
   io::Operation<> remove(std::string_view key) {
@@ -50,6 +59,16 @@ class Store::Operations {
   }
 
  private:
+  /// A `put_all` in progress.
+  struct Load {
+    std::shared_ptr<Attempt> attempt;
+    rpc::Work work;
+    Entries unsent;
+    std::size_t unanswered = 0;
+    Result<> result;
+    Callback<> done;
+  };
+
   static Nothing ignore(const Value& /*value*/) { return {}; }
 
   template <class T, class Request, class Convert>
@@ -64,14 +83,35 @@ class Store::Operations {
     };
   }
 
+  /// A burst at a time, so that little is ever waiting at the store.
+  static void put_more(const std::shared_ptr<Load>& load) {
+    if (!load->result || load->unsent.empty())
+      return std::exchange(load->done, nullptr)(load->result);
+
+    constexpr std::size_t most_in_a_burst = 256;
+    std::vector<rpc::Put> burst;
+    for (std::size_t bytes = 0;
+         !load->unsent.empty() && burst.size() < most_in_a_burst && bytes < limits::mib;) {
+      auto entry = load->unsent.extract(load->unsent.begin());
+      bytes += entry.key().size() + entry.mapped().size();
+      burst.push_back({load->work, std::move(entry.key()), std::move(entry.mapped())});
+    }
+    load->unanswered = burst.size();
+    for (rpc::Put& put : burst) {
+      load->attempt->call(std::move(put), Access::write, [load](const Result<rpc::Value>& reply) {
+        if (!reply) load->result = reply.failure();
+        if (--load->unanswered == 0) put_more(load);
+      });
+    }
+  }
+
   static void read_pages(Attempt& attempt, rpc::Scan request, Rows rows, Callback<Rows> done) {
     attempt.call(request, Access::read,
                  [&attempt, request, rows = std::move(rows),
                   done = std::move(done)](Result<rpc::Page> page) mutable {
                    if (!page) return done(page.failure());
                    request.limit -= std::ssize(page->rows);
-                   rows.insert(rows.end(), std::move_iterator{page->rows.begin()},
-                               std::move_iterator{page->rows.end()});
+                   rows.append_range(page->rows | std::views::as_rvalue);
                    if (!page->resume || request.limit <= 0) return done(std::move(rows));
                    request.start = std::move(*page->resume);
                    read_pages(attempt, std::move(request), std::move(rows), std::move(done));
@@ -114,6 +154,14 @@ Awaitable<> Store::put(AsyncTransaction& tx, std::string_view key, std::string_v
   return tx.run<Nothing, void>(in(tx).put(key, value));
 }
 
+void Store::put_all(Transaction& tx, Entries entries) const {
+  tx.run(in(tx).put_all(std::move(entries)));
+}
+
+Awaitable<> Store::put_all(AsyncTransaction& tx, Entries entries) const {
+  return tx.run<Nothing, void>(in(tx).put_all(std::move(entries)));
+}
+
 void Store::remove(Transaction& tx, std::string_view key) const {
   tx.run(in(tx).remove(key));
 }
@@ -141,13 +189,13 @@ Awaitable<Store::Rows> Store::scan(AsyncTransaction& tx, std::string_view start,
   return tx.run(in(tx).scan(start, stop, limit, client::IfHeld::wait));
 }
 
-Store::Rows Store::take_unlocked(Transaction& tx, std::string_view start, std::string_view stop,
-                                 std::size_t limit) const {
+Store::Rows Store::scan_skip_locked(Transaction& tx, std::string_view start, std::string_view stop,
+                                    std::size_t limit) const {
   return tx.run(in(tx).scan(start, stop, limit, client::IfHeld::give_up));
 }
 
-Awaitable<Store::Rows> Store::take_unlocked(AsyncTransaction& tx, std::string_view start,
-                                            std::string_view stop, std::size_t limit) const {
+Awaitable<Store::Rows> Store::scan_skip_locked(AsyncTransaction& tx, std::string_view start,
+                                               std::string_view stop, std::size_t limit) const {
   return tx.run(in(tx).scan(start, stop, limit, client::IfHeld::give_up));
 }
 

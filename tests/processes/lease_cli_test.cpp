@@ -9,6 +9,9 @@ namespace {
 
 using local::Words;
 
+/// It starts a process that leaves its group, and has no parent by the time that it is ready.
+const Words spreading{"sh", "-c", "(setsid sleep 600 &); sleep 600 & echo ready; wait"};
+
 class LeaseCommands : public testing::Test {
  protected:
   static std::string say(local::Process& shell, const std::string& line) {
@@ -108,8 +111,7 @@ TEST_F(LeaseCommands, ASignalReachesTheCommandAndTheLeaseIsReleased) {
 }
 
 TEST_F(LeaseCommands, LosingTheLeaseKillsTheCommandAndWhatItStarted) {
-  local::Process run{tool({"lease", "run", "job", "--max-duration", "1s"},
-                          {"sh", "-c", "sleep 600 & echo ready; wait"}),
+  local::Process run{tool({"lease", "run", "job", "--max-duration", "1s"}, spreading),
                      scratch / "log"};
   run.read_line();
   leases.break_open("job", "");
@@ -128,7 +130,7 @@ TEST_F(LeaseCommands, ALossIsNoticedSoonEvenIfTheOwnerHadALongerGrant) {
 }
 
 TEST_F(LeaseCommands, WhatACommandStartedDoesNotOutliveAKilledTool) {
-  local::Process run{tool({"lease", "run", "job"}, {"sh", "-c", "sleep 600 & echo ready; wait"})};
+  local::Process run{tool({"lease", "run", "job"}, spreading)};
   run.read_line();
   run.signal(SIGKILL);
   EXPECT_EQ(run.read_line(), std::nullopt);

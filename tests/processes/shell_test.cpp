@@ -4,6 +4,7 @@
 #include <assent/store.h>
 
 #include "support/matchers.h"
+#include "support/tool.h"
 
 namespace assent::local {
 namespace {
@@ -94,6 +95,15 @@ TEST_F(Shell, CommandsAfterABeginThatCouldNotConnectDoNotCommitAlone) {
   cluster.start(Cluster::coordinator);
   EXPECT_THAT(say("put main k v"), is_error("aborted"));
   EXPECT_EQ(say("begin"), ok);
+}
+
+TEST_F(Shell, NorDoThoseAfterAMistypedBeginThatNoOneSees) {
+  const Finished piped =
+      run_to_the_end(cluster.aimed(assent_with({"shell"})),
+                     "begin serialisable\nput east meant 1\ncommit\nput east alone 2\n");
+  EXPECT_THAT(piped.errors, HasSubstr("nothing was committed"));
+  EXPECT_THAT(say("begin serialisable"), is_error("invalid"));
+  EXPECT_EQ(say("scan east '' ''"), R"({"ok":true,"rows":[["alone","2"]]})");
 }
 
 TEST_F(Shell, TwoShellsDeadlockAcrossProcessesAndTheYoungerIsTold) {

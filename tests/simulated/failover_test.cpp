@@ -234,6 +234,8 @@ TEST_F(Failover, NodesKeepWhatARestoredEtcdLacksThoughAnotherLeadsOnIt) {
                 Succeeds());
     ASSERT_THAT(tx.commit(), IsCommitted());
   }
+  sim.crash_and_restart(others[1]);
+  sim.run_for(10s);
   EXPECT_TRUE(sim.storage(others[1]).rows == rows);
 }
 

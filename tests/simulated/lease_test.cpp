@@ -15,19 +15,19 @@ class Leasing : public testing::Test {
 
   struct Asked {
     std::shared_ptr<lease::Acquisition> request;
-    Future<LockResult> result;
+    Future<LeaseResult> result;
   };
 
   Asked ask_for(const std::string& owner, const LeaseOptions& options,
                 const std::string& application = "app") {
     const auto request = std::make_shared<lease::Acquisition>(
         sim.agent(application), lease::request_for("key", owner, options));
-    return {request, sim.start<LockResult>(application, [request](Callback<LockResult> done) {
+    return {request, sim.start<LeaseResult>(application, [request](Callback<LeaseResult> done) {
               request->start(std::move(done));
             })};
   }
 
-  LockResult try_once(const std::string& owner, Duration duration = 10s) {
+  LeaseResult try_once(const std::string& owner, Duration duration = 10s) {
     return *sim.await(ask_for(owner, {duration, 1}).result);
   }
 
@@ -73,9 +73,9 @@ class Leasing : public testing::Test {
 };
 
 TEST_F(Leasing, OwnersOnOneConnectionExcludeEachOther) {
-  const LockResult first = try_once("ann");
-  ASSERT_EQ(first.state, LockState::finished);
-  EXPECT_EQ(try_once("bob").state, LockState::timeout);
+  const LeaseResult first = try_once("ann");
+  ASSERT_EQ(first.state, LeaseState::finished);
+  EXPECT_EQ(try_once("bob").state, LeaseState::timeout);
   EXPECT_THAT(unlock({"key", "bob"}),
               Fails(ErrorKind::lease_lost, "\"bob\" does not hold the lease \"key\""));
 
@@ -84,8 +84,8 @@ TEST_F(Leasing, OwnersOnOneConnectionExcludeEachOther) {
 }
 
 TEST_F(Leasing, LockingAgainKeepsTheTokenAndNeverShortensIt) {
-  const LockResult first = try_once("ann", 10s);
-  const LockResult again = try_once("ann", 1s);
+  const LeaseResult first = try_once("ann", 10s);
+  const LeaseResult again = try_once("ann", 1s);
   EXPECT_EQ(again.lease.token, first.lease.token);
   sim.run_for(9s);
   EXPECT_FALSE(try_once("bob"));
@@ -113,7 +113,7 @@ TEST_F(Leasing, AttemptsAndDelayFixTheWait) {
   try_once("ann");
   const Instant start = sim.world().now();
   EXPECT_EQ(sim.await(ask_for("bob", {.attempts = 4, .delay = 500ms}).result)->state,
-            LockState::timeout);
+            LeaseState::timeout);
   EXPECT_THAT(sim.world().now() - start, AllOf(testing::Ge(1500ms), testing::Lt(1520ms)));
   EXPECT_THAT(line(), ElementsAre("ann"));
 }
@@ -124,7 +124,7 @@ TEST_F(Leasing, AHolderThatPausesPastItsDurationIsRefusedEverything) {
   ASSERT_THAT(require(tx, first), Succeeds());
   tx.add_to_each({"east"});
 
-  const LockResult second = *sim.await(ask_for("bob", {}, "other").result);
+  const LeaseResult second = *sim.await(ask_for("bob", {}, "other").result);
   EXPECT_GE(sim.world().now(), first.valid_until);
   EXPECT_GT(second.lease.token, first.token);
   EXPECT_THAT(tx.commit(), IsAborted(ErrorKind::lease_lost, "does not hold"));
@@ -177,7 +177,7 @@ TEST_F(Leasing, ALostReplyOrACrashAtAnyMomentIsHarmless) {
     };
     const Asked asked = ask_for("ann", {1h, 1});
     disturb();
-    const LockResult result = *sim.await(asked.result);
+    const LeaseResult result = *sim.await(asked.result);
     ASSERT_TRUE(result);
     EXPECT_GT(result.lease.token, std::exchange(last_token, result.lease.token));
 

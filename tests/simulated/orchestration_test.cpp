@@ -14,7 +14,8 @@ class Instances : public Flows {
   /// As the bank.
   Message take() {
     const Conversations talk{caller->client()};
-    return transact([&](Tx& tx) { return talk.receive(tx, "bank", {.most = 1, .wait = 30s}); })
+    return transact(
+               [&](Tx& tx) { return talk.receive(tx, "bank", {.max_messages = 1, .wait = 30s}); })
         .messages.at(0);
   }
 
@@ -86,6 +87,24 @@ TEST_F(Instances, AnEventFindsItsInstanceByKeyWhicheverComesFirstAndOnlyOnce) {
   EXPECT_THAT(state_of(await("comes later")).heard, ElementsAre("early"));
   EXPECT_EQ(
       state_of(await("waits", 1min)).heard.size() + state_of(await("rival", 1min)).heard.size(), 1);
+}
+
+TEST_F(Instances, AnEventOutlastsALongDelay) {
+  constexpr std::chrono::days trial{45};
+  deploy({scope("trip", delay("trial", trial), receive("wait", event("paid", key()), hear()))});
+  start("1", {.key = "a"});
+  publish("paid", "a", "early");
+  sim.run_for(1s);
+  for (const std::string& name : std::vector<std::string>{coordinator, "east", "worker", "caller"})
+    sim.machine(name).pause_for(trial);
+  sim.run_for(trial + 1min);
+  EXPECT_THAT(state_of(await("1")).heard, ElementsAre("early"));
+}
+
+TEST_F(Instances, AnIdleWorkerAbortsNothing) {
+  deploy({scope("trip", delay("wait", 1s))});
+  sim.run_for(10s);
+  EXPECT_EQ(sim.ask("caller", rpc::AskStatus{})->totals.aborted, 0);
 }
 
 TEST_F(Instances, ALockIsHeldThroughWaitsBranchesAndIsReleasedAtTheEnd) {

@@ -39,7 +39,7 @@ TEST_F(Dialogs, AnAbortSendsNothingAndPutsMessagesBack) {
   Transaction tx = client.begin();
   const Dialog stillborn = talk.begin_dialog(tx, "shop", "bank");
   talk.send(tx, dialog.id, "never");
-  EXPECT_THAT(bodies(talk.receive(tx, "bank", {.most = 2})), ElementsAre("1", "2"));
+  EXPECT_THAT(bodies(talk.receive(tx, "bank", {.max_messages = 2})), ElementsAre("1", "2"));
   EXPECT_THAT(bodies(talk.receive(tx, "bank")), ElementsAre("3"));
   EXPECT_FALSE(talk.receive(tx, "bank"));
   tx.abort();
@@ -70,9 +70,10 @@ TEST_F(Dialogs, MoveWithTheirMessages) {
   const Dialog first = open({"a"}, {.group = "one"});
   const Dialog second = open({"b"}, {.group = "two"});
   for (int count = 0; count < 2; ++count) send(take("bank").messages.at(0).dialog, "reply");
-  client.atomically([&](Transaction& tx) { talk.move(tx, first.id, "two"); });
-  EXPECT_THAT([&] { client.atomically([&](Transaction& tx) { talk.move(tx, second.id, "one"); }); },
-              ThrowsSaying<Error>("no group \"one\""));
+  client.atomically([&](Transaction& tx) { talk.move_dialog(tx, first.id, "two"); });
+  EXPECT_THAT(
+      [&] { client.atomically([&](Transaction& tx) { talk.move_dialog(tx, second.id, "one"); }); },
+      ThrowsSaying<Error>("no group \"one\""));
   const Batch both = take("shop");
   EXPECT_EQ(both.group, "two");
   EXPECT_EQ(both.messages.size(), 2);
@@ -86,8 +87,8 @@ TEST_F(Dialogs, EveryOperationLocksTheGroupAndArrivalsDoNotWait) {
   const std::vector<Use> uses{
       [&](Transaction& tx) { talk.begin_dialog(tx, "shop", "bank", {.group = "g"}); },
       [&](Transaction& tx) { talk.send(tx, dialog.id, ""); },
-      [&](Transaction& tx) { talk.end(tx, dialog.id); },
-      [&](Transaction& tx) { talk.move(tx, dialog.id, "other"); },
+      [&](Transaction& tx) { talk.end_dialog(tx, dialog.id); },
+      [&](Transaction& tx) { talk.move_dialog(tx, dialog.id, "other"); },
       [&](Transaction& tx) { talk.set_timer(tx, dialog.id, 1h); },
       [&](Transaction& tx) { talk.state(tx, "shop", "g"); },
       [&](Transaction& tx) { talk.set_state(tx, "shop", "g", ""); }};
@@ -166,7 +167,8 @@ TEST_F(Dialogs, HigherPriorityGoesFirstAndEqualsTakeTurns) {
   open({"b1", "b2"});
   open({"high"}, {.priority = 10});
   std::vector<std::string> order;
-  while (const Batch batch = take("bank", {.most = 1})) order.push_back(batch.messages[0].body);
+  while (const Batch batch = take("bank", {.max_messages = 1}))
+    order.push_back(batch.messages[0].body);
   EXPECT_THAT(order, ElementsAre("high", "a1", "b1", "a2", "b2", "low"));
 }
 
@@ -190,7 +192,7 @@ TEST_F(Dialogs, EndNormallyWithAnErrorOrOnOneSide) {
   for (int way = 0; way < 3; ++way) {
     const Dialog dialog = open({"last words"});
     client.atomically([&](Transaction& tx) {
-      if (way == 0) talk.end(tx, dialog.id);
+      if (way == 0) talk.end_dialog(tx, dialog.id);
       if (way == 1) talk.end_with_error(tx, dialog.id, 42, "no stock");
       if (way == 2) talk.clean_up(tx, dialog.id);
     });
@@ -203,10 +205,30 @@ TEST_F(Dialogs, EndNormallyWithAnErrorOrOnOneSide) {
     EXPECT_EQ(last.error_code, way == 1 ? 42 : 0);
     EXPECT_FALSE(send(last.dialog, "too late"));
     EXPECT_THAT([&] { send(dialog.id, ""); }, ThrowsSaying<Error>("has it been ended"));
-    client.atomically([&](Transaction& tx) { talk.end(tx, last.dialog); });
+    client.atomically([&](Transaction& tx) { talk.end_dialog(tx, last.dialog); });
     EXPECT_FALSE(take("shop"));
     EXPECT_EQ(summary("bank").dialogs + summary("bank").half_ended + summary("shop").dialogs, 0);
   }
+}
+
+TEST_F(Dialogs, AnEndSaysHowMuchOfTheOtherSidesDataWasReceived) {
+  for (const int taken : {2, 3}) {
+    const Dialog dialog = open({"1", "2", "3"});
+    client.atomically([&](Transaction& tx) {
+      talk.end_dialog(tx, talk.receive(tx, "bank", {.max_messages = taken}).messages.at(0).dialog);
+    });
+    const Message end = take("shop", {.dialog = dialog.id}).messages.at(0);
+    EXPECT_EQ(end.kind, MessageKind::ended);
+    EXPECT_EQ(end.sequence, taken);
+  }
+}
+
+TEST_F(Dialogs, AMessageJoinsAGroupsBacklogAfterARestart) {
+  const Dialog dialog = open({"1", "2"});
+  restart();
+  send(dialog.id, "3");
+  EXPECT_THAT(bodies(take("bank", {.max_messages = 1})), ElementsAre("1"));
+  EXPECT_THAT(bodies(take("bank")), ElementsAre("2", "3"));
 }
 
 TEST_F(Dialogs, ALifetimeSendsBothSidesAnError) {
@@ -241,7 +263,7 @@ TEST_F(Dialogs, ARelationFollowsAMoveInTheSameTransaction) {
   const Dialog moved = open({}, {.group = "from"});
   open({}, {.group = "to"});
   client.atomically([&](Transaction& tx) {
-    talk.move(tx, moved.id, "to");
+    talk.move_dialog(tx, moved.id, "to");
     EXPECT_EQ(talk.begin_dialog(tx, "shop", "bank", {.related = moved.id}).group, "to");
   });
 }
@@ -289,13 +311,13 @@ TEST_F(Dialogs, AFullQueueRefusesTheSend) {
 
 TEST_F(Dialogs, FullQueuesThatFeedEachOtherStillFlow) {
   const Dialog dialog = open({"a", "b"});
-  const DialogId theirs = take("bank", {.most = 1}).messages.at(0).dialog;
+  const DialogId theirs = take("bank", {.max_messages = 1}).messages.at(0).dialog;
   send(theirs, "c");
   for (const char* queue : {"shop", "bank"}) talk.create_queue(queue, {.messages = 1});
   for (const char* queue : {"shop", "bank", "bank", "shop"}) {
     client.atomically(
         [&](Transaction& tx) {
-          talk.send(tx, talk.receive(tx, queue, {.most = 1}).messages.at(0).dialog, "back");
+          talk.send(tx, talk.receive(tx, queue, {.max_messages = 1}).messages.at(0).dialog, "back");
         },
         {.retries = 0});
   }
@@ -335,7 +357,7 @@ TEST_F(Dialogs, AWriteThatDidNotWaitAndFailsAbortsTheCommitWithItsCause) {
 TEST_F(Dialogs, ADeepOneIsErasedBitByBitThroughARestart) {
   open(std::vector<std::string>(30'000, "x"));
   client.atomically([&](Transaction& tx) {
-    talk.end(tx, talk.receive(tx, "bank", {.most = 1}).messages.at(0).dialog);
+    talk.end_dialog(tx, talk.receive(tx, "bank", {.max_messages = 1}).messages.at(0).dialog);
   });
   EXPECT_FALSE(take("bank"));
   restart();
@@ -377,7 +399,7 @@ TEST_F(Dialogs, MistakesAreNamed) {
   EXPECT_THAT([&] { open({}, {.lifetime = 0s}); }, ThrowsSaying<Error>("lifetime must be"));
   EXPECT_THAT([&] { open({std::string(limits::value_bytes + 1, 'x')}); },
               ThrowsSaying<Error>("over the limit"));
-  EXPECT_THAT([&] { take("bank", {.most = 0}); }, ThrowsSaying<Error>("1 or more"));
+  EXPECT_THAT([&] { take("bank", {.max_messages = 0}); }, ThrowsSaying<Error>("1 or more"));
   EXPECT_THAT([&] { send(DialogId{-3}, ""); }, ThrowsSaying<Error>("there is no dialog"));
 }
 
@@ -391,7 +413,7 @@ TEST_F(Dialogs, EverythingSurvivesARestart) {
   restart();
   EXPECT_EQ(summary("bank").messages, 3);
   EXPECT_THAT(bodies(take("bank")), ElementsAre("urgent"));
-  EXPECT_THAT(bodies(take("bank", {.most = 1})), ElementsAre("one"));
+  EXPECT_THAT(bodies(take("bank", {.max_messages = 1})), ElementsAre("one"));
   restart();
   EXPECT_THAT(bodies(take("bank")), ElementsAre("two"));
   EXPECT_EQ(take("shop", {.wait = 30s}).state, "waiting");

@@ -89,12 +89,13 @@ TEST_F(Isolating, WorkersThatSkipLockedRowsShareAQueue) {
   for (const char* key : {"1", "2", "3"}) write(east, key, "job");
   Transaction first = client.begin();
   Transaction second = client.begin();
-  EXPECT_THAT(east.take_unlocked(first, "", "", 2), ElementsAre(Row{"1", "job"}, Row{"2", "job"}));
-  EXPECT_THAT(east.take_unlocked(second, "", "", 2), ElementsAre(Row{"3", "job"}));
+  EXPECT_THAT(east.scan_skip_locked(first, "", "", 2),
+              ElementsAre(Row{"1", "job"}, Row{"2", "job"}));
+  EXPECT_THAT(east.scan_skip_locked(second, "", "", 2), ElementsAre(Row{"3", "job"}));
   east.remove(second, "3");
   EXPECT_TRUE(can_write("4"));
   first.abort();
-  EXPECT_EQ(east.take_unlocked(second, "", "", 5).size(), 2);
+  EXPECT_EQ(east.scan_skip_locked(second, "", "", 5).size(), 2);
 }
 
 TEST_F(Isolating, AHugeTransactionLocksTheRangeThatItSpans) {

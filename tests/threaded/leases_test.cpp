@@ -24,7 +24,7 @@ TEST_F(LeaseHandle, ThreadsTakeTurns) {
   std::atomic<std::int64_t> last_token = 0;
   const auto work = [&] {
     for (int turn = 0; turn < 50; ++turn) {
-      const LockResult locked = leases.lock("key", Leases::new_owner());
+      const LeaseResult locked = leases.lock("key", Leases::new_owner());
       ASSERT_TRUE(locked);
       EXPECT_EQ(++inside, 1);
       EXPECT_GT(locked.lease.token, last_token.exchange(locked.lease.token));
@@ -83,7 +83,7 @@ TEST_F(LeaseHandle, RunningOutOfAttemptsDoesNotDoomATransaction) {
   leases.lock("key", "ann");
   client.atomically(
       [&](Transaction& tx) {
-        EXPECT_EQ(leases.lock(tx, "key", "bob", {.attempts = 1}).state, LockState::timeout);
+        EXPECT_EQ(leases.lock(tx, "key", "bob", {.attempts = 1}).state, LeaseState::timeout);
         east.put(tx, "k", "v");
       },
       once);
@@ -92,7 +92,7 @@ TEST_F(LeaseHandle, RunningOutOfAttemptsDoesNotDoomATransaction) {
 
 TEST_F(LeaseHandle, ACoroutineCanDoItAll) {
   const auto work = [&]() -> Awaitable<> {
-    const LockResult locked = co_await leases.async_lock("key", "ann", {.max_duration = 10s});
+    const LeaseResult locked = co_await leases.async_lock("key", "ann", {.max_duration = 10s});
     const Lease renewed = co_await leases.async_renew(locked.lease, 1h);
     EXPECT_GT(renewed.valid_until, locked.lease.valid_until + 30min);
     const Renewal renewal = co_await leases.async_keep(renewed, 1h);
@@ -119,7 +119,7 @@ TEST_F(LeaseHandle, ACancelledCoroutineEitherHasItsLeaseOrLeavesTheKeyFree) {
     std::optional<Lease> won;
     co_spawn(context, leases.async_lock("key", "bob", {.max_duration = 1h}),
              asio::bind_cancellation_slot(
-                 cancel.slot(), [&](const std::exception_ptr& thrown, const LockResult& result) {
+                 cancel.slot(), [&](const std::exception_ptr& thrown, const LeaseResult& result) {
                    if (!thrown) won = result.lease;
                  }));
     context.poll();

@@ -134,7 +134,7 @@ TEST_F(Roles, AnApplicationCannotVoteAsAnothersResource) {
 
   const Transaction tx = shop.begin();
   const auto verdict =
-      ask(shop, rpc::Commit{tx.id(), {{"east", BranchId{1}, rpc::Role::prepared}}});
+      ask(shop, rpc::Commit{tx.id(), {{"east", BranchId{1}, rpc::EnlistmentRole::prepared}}});
   EXPECT_EQ(verdict->outcome, Outcome::aborted);
 }
 

@@ -75,6 +75,23 @@ TEST_F(Scope, RestoresVariablesBeforeEachRetryAndDefersActions) {
   EXPECT_THAT(log, ElementsAre("sold 3"));
 }
 
+TEST_F(Scope, AJoinedServiceCannotEnrolWhatItCouldNotRestore) {
+  int stock = 10;
+  Transaction owner = client.begin();
+  EXPECT_THAT([&] { client.join(owner.token(), [&](Transaction& part) { part.enrol(stock); }); },
+              ThrowsSaying<Error>("enlist a VolatileParticipant"));
+}
+
+TEST_F(Scope, OneThatAbortsItselfRunsNothingBeforeTheCommit) {
+  bool has_run = false;
+  const auto body = [&](Transaction& tx) {
+    tx.before_commit([&](Transaction& /*same*/) { has_run = true; });
+    tx.abort();
+  };
+  EXPECT_THAT([&] { client.atomically(body); }, ThrowsSaying<Error>("has already ended"));
+  EXPECT_FALSE(has_run);
+}
+
 TEST_F(Scope, AnActionThatThrowsDoesNotRunTheBodyAgain) {
   client.atomically([&](Transaction& tx) {
     east.add(tx, "n", 1);

@@ -1,3 +1,6 @@
+#include <future>
+
+#include <assent/admin.h>
 #include <assent/store_server.h>
 
 #include "threaded/embedded.h"
@@ -30,6 +33,40 @@ TEST_F(Stores, KeysAndValuesAreAnyBytes) {
   for (const std::string& bytes : {""s, "\0"s, "\xff\xff"s}) write(east, bytes, bytes);
   const auto rows = client.atomically([&](Transaction& tx) { return east.scan(tx, "", ""); });
   EXPECT_THAT(rows, ElementsAre(Row{"", ""}, Row{"\0"s, "\0"s}, Row{"\xff\xff", "\xff\xff"}));
+}
+
+Store::Entries numbered(int count) {
+  Store::Entries entries;
+  for (int number = 0; number < count; ++number) entries[std::to_string(number)] = "new";
+  return entries;
+}
+
+TEST_F(Stores, ManyKeysArePutAtOnceOrNotAtAll) {
+  Store::Entries flawed = numbered(1000);
+  flawed["7" + std::string(limits::key_bytes, 'x')] = "";
+  EXPECT_THAT([&] { client.atomically([&](Transaction& tx) { east.put_all(tx, flawed); }); },
+              ThrowsSaying<Error>("key"));
+  const auto count = [&](Transaction& tx) { return east.scan(tx, "", "").size(); };
+  EXPECT_EQ(client.atomically(count), 0);
+
+  client.atomically([&](Transaction& tx) {
+    east.put_all(tx, {});
+    client.join(tx.token(), [&](Transaction& part) { east.put_all(part, numbered(6000)); });
+  });
+  EXPECT_EQ(client.atomically(count), 6000);
+}
+
+TEST_F(Stores, PuttingManyKeysWaitsForEachLock) {
+  Transaction holder = client.begin();
+  east.put(holder, "500", "held");
+  const auto put_all = [&](Transaction& tx) { east.put_all(tx, numbered(1000)); };
+  EXPECT_THROW(client.atomically(put_all, {.lock_timeout = 10ms}), TimeoutException);
+
+  auto waiter = std::async(std::launch::async, [&] { client.atomically(put_all); });
+  ASSERT_TRUE(eventually([&] { return !Admin{client}.status().waits.empty(); }));
+  holder.commit();
+  waiter.get();
+  EXPECT_EQ(read(east, "500"), "new");
 }
 
 TEST_F(Stores, ALargeScanComesInPages) {

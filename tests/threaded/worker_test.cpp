@@ -48,7 +48,7 @@ TEST_F(Workers, AMessageThatAlwaysFailsIsSetAsideAcrossARestartAndOthersFlow) {
   for (int time = 0; time < 5; ++time) fail_once(choke);
   talk.unpark("bank", parked.group, Discard::first_message);
   for (int time = 0; time < 4; ++time) fail_once(choke);
-  EXPECT_THAT(bodies(take("bank", {.most = 1})), ElementsAre("after it"));
+  EXPECT_THAT(bodies(take("bank", {.max_messages = 1})), ElementsAre("after it"));
   for (int time = 0; time < 5; ++time) fail_once(choke);
   talk.unpark("bank", parked.group, Discard::all_messages);
   EXPECT_EQ(summary("bank").messages + summary("bank").parked, 0);
@@ -159,7 +159,7 @@ TEST_F(Workers, EndingTheDialogThatFailedClearsTheCount) {
       [&](Transaction& tx) { talk.begin_dialog(tx, "bank", "shop", {.related = poisoned}); });
   for (int time = 0; time < 5; ++time) fail_once(choke);
   EXPECT_EQ(summary("bank").parked, 1);
-  client.atomically([&](Transaction& tx) { talk.end(tx, poisoned); });
+  client.atomically([&](Transaction& tx) { talk.end_dialog(tx, poisoned); });
   EXPECT_EQ(summary("bank").parked, 0);
 }
 
@@ -190,7 +190,7 @@ TEST_F(Workers, CanBeCoroutines) {
     co_await talk.send(tx, batch.messages.at(0).dialog, "pong");
     co_await talk.set_state(tx, "bank", batch.group, "answered");
     EXPECT_EQ(co_await talk.state(tx, "bank", batch.group), "answered");
-    co_await talk.end(tx, batch.messages[0].dialog);
+    co_await talk.end_dialog(tx, batch.messages[0].dialog);
     if (++handled == 50) stop.request_stop();
   };
   boost::asio::io_context context;
@@ -215,7 +215,7 @@ TEST_F(Workers, ManyHalfEndedDialogsAreCountedServedOnceEachAndCanExpire) {
       for (int index = 0; index < 1000; ++index) {
         const Dialog dialog = talk.begin_dialog(tx, "bank", "shop");
         talk.send(tx, dialog.id, std::to_string(start + index));
-        talk.end(tx, dialog.id);
+        talk.end_dialog(tx, dialog.id);
       }
     });
   }

@@ -25,7 +25,7 @@ TEST(Codec, SkipsUnknownFieldsAndDefaultsMissingOnes) {
       decode<Enlistment>("\x0b\0\x63\0\0\0\x01x\x0b\0\x01\0\0\0\x01y\0"s);
   ASSERT_THAT(read, Succeeds());
   EXPECT_EQ(read->resource, "y");
-  EXPECT_EQ(read->role, Role::writer);
+  EXPECT_EQ(read->role, EnlistmentRole::writer);
 }
 
 TEST(Codec, BelievesNoLengthThatTheBytesDoNotBearOut) {

@@ -115,9 +115,10 @@ TEST(Idl, NumbersEnumsAsTheCodeDoes) {
     }
   }
   std::vector<std::string> in_code;
-  mp_for_each<boost::mp11::mp_list<ErrorKind, Outcome, Phase, Standing, ParticipantKind, NodeRole,
-                                   CredentialRole, Isolation, LockMode, Role, Action, Answer,
-                                   LockState, MessageKind, Farewell, Discard, InstanceStatus>>(
+  mp_for_each<
+      boost::mp11::mp_list<ErrorKind, Outcome, Phase, Standing, ParticipantKind, NodeRole,
+                           CredentialRole, Isolation, LockMode, EnlistmentRole, Action, Answer,
+                           LeaseState, MessageKind, Farewell, Discard, InstanceStatus>>(
       [&]<class Enum>(Enum) {
         mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto member) {
           in_code.push_back(fmt::format("{}={}", std::string{absl::StripSuffix(member.name, "_")},

@@ -38,7 +38,8 @@ class PipeEnd final : public Stream {
   void deliver() {
     if (observer_ == nullptr) return;
     if (!arrived_.empty()) observer_->on_bytes(std::exchange(arrived_, {}));
-    if (other_ == nullptr) std::exchange(observer_, nullptr)->on_closed("it has shut down");
+    if (other_ == nullptr)
+      std::exchange(observer_, nullptr)->on_closed("its server has stopped, or changed its role");
   }
 
   PipeEnd* other_ = nullptr;

@@ -115,7 +115,7 @@ Result<> check_arguments(const Credential& who, const Commit& call) {
   if (!owns(who, call.tx)) return not_its_transaction(who, call.tx);
   const bool only_reads =
       call.locks.empty() && std::ranges::all_of(call.enlistments, [](const Enlistment& each) {
-        return each.role == Role::reader && each.branch != BranchId::none;
+        return each.role == EnlistmentRole::reader && each.branch != BranchId::none;
       });
   return unless_read_only(who, !only_reads, "commit anything but its reads");
 }

@@ -34,7 +34,7 @@ Result<> check_bounds(const Send& call) {
 
 Result<> check_bounds(const Receive& call) {
   return all_of({check_name(call.queue), check_group(call.group),
-                 unless(call.most >= 1, "the most messages to receive must be 1 or more"),
+                 unless(call.max_messages >= 1, "the most messages to receive must be 1 or more"),
                  unless(!call.group || call.dialog == DialogId::none,
                         "receive can name a group or a dialog, and not both"),
                  check_span("a wait", call.wait, {})});

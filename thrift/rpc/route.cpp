@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <assent/rpc/credential.h>
 #include <assent/rpc/route.h>
 #include <assent/rpc/server.h>
@@ -19,11 +21,13 @@ Dial dial_to(io::Loop& loop, const io::Address& address, const io::ClientTls& tl
 Route route_over_network(io::Loop& loop, std::string_view what,
                          const std::vector<io::Address>& addresses,
                          std::function<Result<std::string>()> credential, io::ClientTls tls) {
-  Route route{fmt::format("{} at ", what), {}, std::move(credential), std::move(tls)};
+  Route route{.credential = std::move(credential), .tls = std::move(tls)};
+  std::vector<std::string> places;
   for (const io::Address& address : addresses) {
-    route.description += (route.ways.empty() ? "" : ",") + to_string(address);
+    places.push_back(to_string(address));
     route.ways.push_back(dial_to(loop, address, route.tls));
   }
+  route.description = fmt::format("{} at {}", what, fmt::join(places, ","));
   return route;
 }
 

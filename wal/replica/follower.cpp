@@ -114,10 +114,10 @@ Result<> Follower::read_leadership(const View& view) {
 }
 
 void Follower::on_view(const View& view) {
-  if (station_.has_parted) return part_from_the_group();
+  const std::optional<Position>& own = station_.copy.position();
+  if (own && own->has_parted) return part_from_the_group();
   if (!view.charter) return found_the_group();
   const Position& trimmed = station_.charter.trimmed;
-  const std::optional<Position>& own = station_.copy.position();
   if (!own || own->group != trimmed.group) return join(trimmed);
 
   is_in_the_group_ = true;
@@ -142,8 +142,9 @@ void Follower::stand_aside(std::string why) {
 }
 
 void Follower::part_from_the_group() {
-  station_.has_parted = true;
   stand_aside(fmt::format("it has batches that etcd has not; {}", way_out));
+  Position own = station_.copy.position().value();
+  if (!std::exchange(own.has_parted, true)) write({}, own);
 }
 
 void Follower::write(wal::Changes changes, const std::optional<Position>& position) {

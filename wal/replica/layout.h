@@ -20,10 +20,12 @@ struct Position {
   std::int64_t bytes = 0;
   /// Random, from the last batch, so that two logs that have parted are never taken for one.
   std::int64_t stamp = 0;
+  /// etcd has been seen to lack some of this copy, which is then never replaced or built on.
+  bool has_parted = false;
 
   friend bool operator==(const Position&, const Position&) = default;
 };
-BOOST_DESCRIBE_STRUCT(Position, (), (group, entry, bytes, stamp))
+BOOST_DESCRIBE_STRUCT(Position, (), (group, entry, bytes, stamp, has_parted))
 
 struct Charter {
   static constexpr std::int32_t current_format = 1;

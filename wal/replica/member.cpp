@@ -1,6 +1,5 @@
 #include <assent/errors.h>
 #include <assent/replica/member.h>
-#include <assent/text.h>
 
 #include "follower.h"
 #include "leader.h"

@@ -51,8 +51,6 @@ struct Station {
   /// The server is not built in no time, and meanwhile there is no pulse.
   std::chrono::milliseconds time_to_build{};
   Instant abstains_until;
-  /// etcd has been seen to lack some of this copy, which is then never replaced or built on.
-  bool has_parted = false;
 
   /// Why it could not take over now.
   std::string trouble = "it has yet to hear from etcd";

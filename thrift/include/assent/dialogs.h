@@ -35,7 +35,8 @@ struct Message {
   /// The queue of the other side.
   std::string sender;
   MessageKind kind = MessageKind::data;
-  /// Counts the other side's data from 1. Zero for the other kinds.
+  /// Counts the other side's data from 1. When that side ends the dialog, it is the number of this
+  /// side's last message that was received; any later ones were dropped.
   std::int64_t sequence = 0;
   std::string type;
   std::string body;

@@ -96,9 +96,9 @@ class RetriesExhausted : public Error {
   std::exception_ptr cause_;
 };
 
-/// Throws the exception for the failure's kind.
-[[noreturn]] void raise(const Failure& failure);
+/// The exception for the failure's kind, which `raise` throws.
 std::exception_ptr exception_for(const Failure& failure);
+[[noreturn]] void raise(const Failure& failure);
 
 template <class T>
 T value_or_raise(Result<T> result) {

@@ -16,6 +16,9 @@ namespace assent {
 /// The random identity that a log is given when it is created.
 enum class LogId : std::int64_t {};
 
+/// The sixteen digits with which its transactions' ids start.
+std::string to_string(LogId log);
+
 /// One run of a coordinator. Raised durably at each start.
 enum class Epoch : std::int32_t {};
 

@@ -71,6 +71,8 @@ inline constexpr std::size_t instance_id_bytes = 170;
 /// All that is stored of one. The rest of a value is room for an operator to end it.
 inline constexpr std::size_t instance_bytes = 4000 * kib;
 /// How long an event is kept for an instance to receive it.
-inline constexpr std::chrono::days event_time{30};
+inline constexpr std::chrono::days event_time = dialog_time;
+/// How long the server remembers that an instance waits for one, unless it is told again.
+inline constexpr std::chrono::days subscription_time{30};
 
 }  // namespace assent::limits

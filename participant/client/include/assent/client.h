@@ -45,10 +45,10 @@ class Client {
   /// `Admin::status` and `Admin::backup`.
   static Client of_node(std::string_view addresses, const ClientOptions& options = {});
 
-  /// For `Server::client`.
+  /// Internal, for `Server::client`.
   Client(const std::shared_ptr<io::Loop>& loop, rpc::Route route);
 
-  /// For the simulator, whose agent outlives the client.
+  /// Internal, for the simulator, whose agent outlives the client.
   explicit Client(client::Agent& borrowed) : agent_{std::shared_ptr<void>{}, &borrowed} {}
 
   Client(Client&&) noexcept = default;
@@ -109,7 +109,7 @@ class Client {
   Outcome outcome(const TxId& id);
   Awaitable<Outcome> async_outcome(TxId id);
 
-  /// For resource handles.
+  /// Internal, for resources' handles.
   client::Agent& agent() const { return *agent_; }
   const std::shared_ptr<client::Agent>& shared_agent() const { return agent_; }
 

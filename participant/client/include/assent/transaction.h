@@ -55,10 +55,11 @@ class TransactionBase {
 
   void enlist(std::shared_ptr<VolatileParticipant> participant);
 
-  /// Gives `variable`, which must outlive the transaction, its present value back on abort.
+  /// Gives `variable`, which must outlive the transaction, its present value back on abort. Only
+  /// the owner may.
   template <class T>
   void enrol(T& variable) {
-    check_open();
+    check_may_enrol();
     aftermath_.restorers.emplace_back(
         [&variable, saved = variable]() mutable { variable = std::move(saved); });
   }
@@ -69,10 +70,12 @@ class TransactionBase {
   /// Never waits or throws, and does nothing once the commit has been requested.
   void abort(std::string_view reason = "its caller aborted it") noexcept;
 
-  /// The same, and it counts as no one's failure.
+  // The rest is internal, for resources' handles and workers.
+
+  /// Aborts it, which counts as no one's failure.
   void withdraw() noexcept;
 
-  /// For resource handles: the transaction's state on its client's loop.
+  /// The transaction's state on its client's loop.
   const std::shared_ptr<client::Attempt>& attempt() const;
   /// The same, if the handle to `resource` was made from the same client. Otherwise it aborts.
   const std::shared_ptr<client::Attempt>& attempt_for(const client::Agent& agent,
@@ -96,18 +99,19 @@ class TransactionBase {
   io::Loop& loop() const;
   void check_open() const;
   void check_may_commit() const;
-  [[noreturn]] void throw_failure(const Failure& failure) const;
+  Failure aborted_by(const Failure& cause) const;
 
   io::Operation<bool> named_lock(std::string_view name, LockMode mode, client::IfHeld if_held);
 
   /// What a cancelled coroutine calls.
   Task canceller() const;
 
-  /// The two ends of a commit, around the wait.
+  /// The two ends of a commit, around the wait. What the caller should hear of is returned, since
+  /// a throw costs more than a commit, and a scope that retries needs none.
   io::Operation<rpc::Verdict> start_commit();
-  void finish_commit(const rpc::Verdict& verdict);
+  std::exception_ptr finish_commit(const rpc::Verdict& verdict);
   /// For an exception on the way, which is thrown either before the wait or after it.
-  void fail_commit(const std::exception_ptr& thrown);
+  std::exception_ptr fail_commit(std::exception_ptr thrown);
 
   template <class T>
   io::Operation<T> after_backlog(
@@ -128,7 +132,7 @@ class TransactionBase {
 
   template <class T>
   T value_or_throw(Result<T> result) const {
-    if (!result) throw_failure(result.failure());
+    if (!result) raise(aborted_by(result.failure()));
     return std::move(*result);
   }
 
@@ -136,6 +140,8 @@ class TransactionBase {
   friend class Client;
   friend class client::Nesting;
 
+  void check_may_enrol() const;
+  void abort_for(const std::exception_ptr& thrown);
   bool may_write_behind() const;
   void catch_up();
   void end(Outcome outcome);
@@ -177,7 +183,9 @@ class Transaction final : public TransactionBase {
   /// the service's part is done; the owner's commit decides.
   void commit();
 
-  /// For resource handles: runs an operation on the client's loop. Back on this thread, its value
+  // The rest is internal, for resources' handles.
+
+  /// Runs an operation on the client's loop. Back on this thread, its value
   /// is passed through `then`, and cast.
   template <class T, class Out = T, class Then = std::identity>
   Out run(io::Operation<T> operation, Then then = {}) {
@@ -197,7 +205,7 @@ class Transaction final : public TransactionBase {
   using TransactionBase::TransactionBase;
   explicit Transaction(TransactionBase&& lent) : TransactionBase{std::move(lent)} {}
 
-  void run_commit();
+  std::exception_ptr try_commit();
 
   std::vector<std::function<void(Transaction&)>> before_commit_;
 };
@@ -217,7 +225,9 @@ class AsyncTransaction final : public TransactionBase {
 
   Awaitable<> commit();
 
-  /// For orchestrations: each runs `body` as an atomic scope would, and commits nothing. The second
+  // The rest is internal, for resources' handles and orchestrations.
+
+  /// Each runs `body` as an atomic scope would, and commits nothing. The second
   /// blocks this thread.
   Awaitable<> run_as_scope(absl::FunctionRef<Awaitable<>(AsyncTransaction&)> body);
   void run_as_blocking_scope(absl::FunctionRef<void(Transaction&)> body);
@@ -241,7 +251,7 @@ class AsyncTransaction final : public TransactionBase {
   friend class Client;
   using TransactionBase::TransactionBase;
 
-  Awaitable<> run_commit();
+  Awaitable<std::exception_ptr> try_commit();
 
   std::vector<std::function<Awaitable<>(AsyncTransaction&)>> before_commit_;
 };

@@ -34,7 +34,7 @@ struct DialogOptions {
 };
 
 struct ReceiveOptions {
-  int most = 100;
+  int max_messages = 100;
   Duration wait{};
   /// Only from this group, or this dialog.
   std::optional<std::string_view> group;
@@ -47,7 +47,7 @@ struct WorkerOptions {
   /// How many groups are handled at once.
   int concurrency = 8;
   /// Messages for each run of the handler.
-  int most = 100;
+  int max_messages = 100;
   Duration timeout = std::chrono::seconds{60};
   std::optional<Isolation> isolation;
 };
@@ -88,7 +88,7 @@ class Conversations {
   auto receive(Tx& tx, std::string_view queue, ReceiveOptions options = {}) const {
     return ask<Batch>(tx, rpc::Receive{{},
                                        std::string{queue},
-                                       options.most,
+                                       options.max_messages,
                                        in_ms(options.wait),
                                        copy_of(options.group),
                                        options.dialog,
@@ -103,7 +103,7 @@ class Conversations {
 
   /// Each side must end a dialog, which drops what it has not received.
   template <std::derived_from<TransactionBase> Tx>
-  auto end(Tx& tx, DialogId dialog) const {
+  auto end_dialog(Tx& tx, DialogId dialog) const {
     return ask<void>(tx, rpc::EndDialog{{}, dialog});
   }
 
@@ -120,7 +120,7 @@ class Conversations {
 
   /// To a group of the same queue, which must exist.
   template <std::derived_from<TransactionBase> Tx>
-  auto move(Tx& tx, DialogId dialog, std::string_view group) const {
+  auto move_dialog(Tx& tx, DialogId dialog, std::string_view group) const {
     return ask<void>(tx, rpc::MoveDialog{{}, dialog, std::string{group}});
   }
 
@@ -170,7 +170,8 @@ class Conversations {
   /// and the state of any `auto-` group that they leave empty. Returns how many.
   std::int64_t expire_half_ended(std::string_view queue, Duration older_than) const;
 
-  /// For the layers above: any of the IDL's calls that takes `work`, with its reply cast to `Out`.
+  /// Internal, for orchestrations: any of the IDL's calls that takes `work`, with its reply cast to
+  /// `Out`.
   template <class Out, class Tx, class Call>
   auto ask(Tx& tx, Call call) const {
     using conversation::Amendments;

@@ -32,13 +32,13 @@ struct Lease {
   Instant valid_until;
 };
 
-struct LockResult {
+struct LeaseResult {
   /// Finished or timeout.
-  LockState state = LockState::timeout;
+  LeaseState state = LeaseState::timeout;
   Lease lease;
 
   /// Success, or else failure.
-  explicit operator bool() const { return state == LockState::finished; }
+  explicit operator bool() const { return state == LeaseState::finished; }
 };
 
 /// Renews a lease in the background until it is destroyed, which does not unlock it.
@@ -77,10 +77,10 @@ class Leases {
 
   /// An owner that already holds the key succeeds at once, and keeps its token. If the coroutine is
   /// cancelled, or this throws, whatever the request was granted is released.
-  LockResult lock(std::string_view key, std::string_view owner,
-                  const LeaseOptions& options = {}) const;
-  Awaitable<LockResult> async_lock(std::string_view key, std::string_view owner,
-                                   LeaseOptions options = {}) const;
+  LeaseResult lock(std::string_view key, std::string_view owner,
+                   const LeaseOptions& options = {}) const;
+  Awaitable<LeaseResult> async_lock(std::string_view key, std::string_view owner,
+                                    LeaseOptions options = {}) const;
 
   void unlock(const Lease& lease) const;
   Awaitable<> async_unlock(const Lease& lease) const;
@@ -127,8 +127,8 @@ class Leases {
   client::Agent& agent() const { return client_->agent(); }
   const std::shared_ptr<client::Attempt>& attempt_of(TransactionBase& tx) const;
   io::Operation<rpc::LeaseReply> requiring(TransactionBase& tx, const Lease& lease) const;
-  io::Operation<LockResult> locking(TransactionBase& tx, std::string_view key,
-                                    std::string_view owner, const LeaseOptions& options) const;
+  io::Operation<LeaseResult> locking(TransactionBase& tx, std::string_view key,
+                                     std::string_view owner, const LeaseOptions& options) const;
   io::Operation<rpc::LeaseReply> unlocking(TransactionBase& tx, const Lease& lease) const;
 
   Client* client_;

@@ -69,7 +69,7 @@ class Orchestrations {
         starting(tx, {{}, std::string{name}, std::string{id}, std::string{state}}));
   }
 
-  /// An event for the first instance that waits for its type and key, now or within 30 days.
+  /// An event for the first instance that waits for its type and key, now or later.
   template <std::derived_from<TransactionBase> Tx>
   auto publish(Tx& tx, std::string_view name, std::string_view type, std::string_view key,
                std::string_view body) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@ class Store {
  public:
   using Value = std::optional<std::string>;
   using Rows = std::vector<Row>;
+  using Entries = std::map<std::string, std::string>;
 
   Store(Client& client, std::string name);
 
@@ -35,6 +37,10 @@ class Store {
 
   void put(Transaction& tx, std::string_view key, std::string_view value) const;
   Awaitable<> put(AsyncTransaction& tx, std::string_view key, std::string_view value) const;
+
+  /// The same for many keys, with no wait for each in turn.
+  void put_all(Transaction& tx, Entries entries) const;
+  Awaitable<> put_all(AsyncTransaction& tx, Entries entries) const;
 
   /// Deletes the key, if it exists.
   void remove(Transaction& tx, std::string_view key) const;
@@ -53,10 +59,10 @@ class Store {
 
   /// A scan that never waits: it skips rows that another transaction has written or locked for
   /// update, and locks for update those that it returns. It suits workers that share a queue.
-  Rows take_unlocked(Transaction& tx, std::string_view start, std::string_view stop,
-                     std::size_t limit) const;
-  Awaitable<Rows> take_unlocked(AsyncTransaction& tx, std::string_view start, std::string_view stop,
-                                std::size_t limit) const;
+  Rows scan_skip_locked(Transaction& tx, std::string_view start, std::string_view stop,
+                        std::size_t limit) const;
+  Awaitable<Rows> scan_skip_locked(AsyncTransaction& tx, std::string_view start,
+                                   std::string_view stop, std::size_t limit) const;
 
  private:
   class Operations;

@@ -16,6 +16,7 @@
 #include <boost/describe/enumerators.hpp>
 #include <boost/describe/members.hpp>
 #include <boost/endian/arithmetic.hpp>
+#include <boost/endian/conversion.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/transport/TVirtualTransport.h>
@@ -201,17 +202,14 @@ class Decoder {
       read(found, value.emplace());
     } else if constexpr (wire_type<T>() == TType::T_BOOL) {
       protocol_.readBool(value);
-    } else if constexpr (wire_type<T>() == TType::T_I32) {
-      std::int32_t number = 0;
-      protocol_.readI32(number);
+    } else if constexpr (is_number<T>) {
+      const auto number =
+          boost::endian::endian_load<Number<T>, sizeof(Number<T>), boost::endian::order::big>(
+              source_.take(sizeof(Number<T>)));
       if constexpr (ClosedEnum<T>) {
         constexpr int count = boost::mp11::mp_size<boost::describe::describe_enumerators<T>>::value;
         if (number < 0 || number >= count) reject("an enum is out of range");
       }
-      value = static_cast<T>(number);
-    } else if constexpr (wire_type<T>() == TType::T_I64) {
-      std::int64_t number = 0;
-      protocol_.readI64(number);
       value = static_cast<T>(number);
     } else if constexpr (wire_type<T>() == TType::T_STRING) {
       protocol_.readBinary(value);
@@ -228,6 +226,12 @@ class Decoder {
     void aim(std::string_view bytes) { rest_ = bytes; }
     std::string_view rest() const { return rest_; }
 
+    const std::uint8_t* take(std::uint32_t size) {
+      const std::uint8_t* const bytes = borrow(nullptr, &size);
+      consume(size);
+      return bytes;
+    }
+
     // The names are Thrift's. It borrows before it allocates for a string, so a false length ends
     // here.
     const std::uint8_t* borrow(std::uint8_t* /*unused*/, const std::uint32_t* size) {
@@ -236,8 +240,7 @@ class Decoder {
     }
     void consume(std::uint32_t size) { rest_.remove_prefix(size); }
     std::uint32_t readAll(std::uint8_t* into, std::uint32_t size) {  // NOLINT(*-naming)
-      std::memcpy(into, borrow(nullptr, &size), size);
-      consume(size);
+      std::memcpy(into, take(size), size);
       return size;
     }
 

@@ -31,12 +31,12 @@ BOOST_DESCRIBE_STRUCT(Begun, (), (branch, dialog, group, is_clear))
 
 struct Accepted {
   BranchId branch = BranchId::none;
-  bool is_heard = true;
+  bool is_sent = true;
   bool is_clear = false;
 
-  explicit operator bool() const { return is_heard; }
+  explicit operator bool() const { return is_sent; }
 };
-BOOST_DESCRIBE_STRUCT(Accepted, (), (branch, is_heard, is_clear))
+BOOST_DESCRIBE_STRUCT(Accepted, (), (branch, is_sent, is_clear))
 
 struct Delivery {
   BranchId branch = BranchId::none;
@@ -94,14 +94,15 @@ struct Receive {
   using Reply = Delivery;
   Work work;
   std::string queue;
-  std::int32_t most = 1;
+  std::int32_t max_messages = 1;
   milliseconds wait{};
   std::optional<std::string> group;
   DialogId dialog = DialogId::none;
   bool eases_off = false;
   bool reserves = false;
 };
-BOOST_DESCRIBE_STRUCT(Receive, (), (work, queue, most, wait, group, dialog, eases_off, reserves))
+BOOST_DESCRIBE_STRUCT(Receive, (),
+                      (work, queue, max_messages, wait, group, dialog, eases_off, reserves))
 
 struct NextGroup {
   static constexpr std::string_view method = "next_group";

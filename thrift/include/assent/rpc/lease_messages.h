@@ -6,28 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include <assent/lease_claims.h>
 #include <assent/rpc/messages.h>
 
 /// The IDL's calls for lease locks.
-namespace assent {
-
-/// How far a request for a lease has come. It is a success if it is finished.
-enum class LockState : std::uint8_t { waiting, finished, timeout };
-BOOST_DESCRIBE_ENUM(LockState, waiting, finished, timeout)
-
-/// A holder, whose request is finished, or a waiter.
-struct LeaseClaim {
-  std::string key;
-  std::string owner;
-  LockState state = LockState::waiting;
-  /// Zero for a waiter.
-  std::int64_t token = 0;
-  /// Until it expires, or gives up.
-  std::chrono::milliseconds time_left{};
-};
-BOOST_DESCRIBE_STRUCT(LeaseClaim, (), (key, owner, state, token, time_left))
-
-namespace rpc {
+namespace assent::rpc {
 
 /// The resource, in every coordinator, through which transactions use leases.
 inline constexpr std::string_view leases = "assent.leases";
@@ -36,7 +19,7 @@ struct LeaseReply {
   BranchId branch = BranchId::none;
   std::int64_t token = 0;
   microseconds valid_for{};
-  LockState state = LockState::finished;
+  LeaseState state = LeaseState::finished;
 };
 BOOST_DESCRIBE_STRUCT(LeaseReply, (), (branch, token, valid_for, state))
 
@@ -118,5 +101,4 @@ inline milliseconds wait_of(const LockLease& call) {
   return (call.attempts - 1) * call.delay;
 }
 
-}  // namespace rpc
-}  // namespace assent
+}  // namespace assent::rpc

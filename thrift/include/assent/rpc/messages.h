@@ -166,13 +166,13 @@ BOOST_DESCRIBE_STRUCT(Abandon, (), (resource, tx, permit))
 
 // Clients of the coordinator
 
-enum class Role : std::uint8_t { writer, reader, prepared };
-BOOST_DESCRIBE_ENUM(Role, writer, reader, prepared)
+enum class EnlistmentRole : std::uint8_t { writer, reader, prepared };
+BOOST_DESCRIBE_ENUM(EnlistmentRole, writer, reader, prepared)
 
 struct Enlistment {
   std::string resource;
   BranchId branch = BranchId::none;
-  Role role = Role::writer;
+  EnlistmentRole role = EnlistmentRole::writer;
 };
 BOOST_DESCRIBE_STRUCT(Enlistment, (), (resource, branch, role))
 
@@ -260,7 +260,7 @@ BOOST_DESCRIBE_STRUCT(Leave, (), (tx, enlistments, watching, locks))
 
 struct Attachment {
   std::string resource;
-  std::int64_t instance = 0;
+  std::int64_t run = 0;
   std::int64_t identity = 0;
   std::optional<std::string> address;
   bool hides_gap = false;
@@ -273,8 +273,8 @@ struct Attachment {
   bool is_deputy = false;
 };
 BOOST_DESCRIBE_STRUCT(Attachment, (),
-                      (resource, instance, identity, address, hides_gap, one_phase, prepared,
-                       committed, replaces, levels, commits_last, is_deputy))
+                      (resource, run, identity, address, hides_gap, one_phase, prepared, committed,
+                       replaces, levels, commits_last, is_deputy))
 
 enum class Action : std::uint8_t { prepare, commit, abort, commit_one_phase, forget };
 BOOST_DESCRIBE_ENUM(Action, prepare, commit, abort, commit_one_phase, forget)
@@ -369,10 +369,10 @@ struct CheckDatabase {
   static constexpr std::string_view method = "check_database";
   using Reply = Approval;
   std::string resource;
-  std::string instance;
+  std::string database;
   std::string role;
 };
-BOOST_DESCRIBE_STRUCT(CheckDatabase, (), (resource, instance, role))
+BOOST_DESCRIBE_STRUCT(CheckDatabase, (), (resource, database, role))
 
 struct Activity {
   TxId tx;
@@ -380,6 +380,7 @@ struct Activity {
   std::int64_t connection = 0;
   Ticket statement{};
 
+  bool is_running() const { return statement != Ticket{}; }
   friend bool operator==(const Activity&, const Activity&) = default;
 };
 BOOST_DESCRIBE_STRUCT(Activity, (), (tx, born, connection, statement))

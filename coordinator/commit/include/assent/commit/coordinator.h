@@ -16,8 +16,8 @@
 #include <assent/commit/tally.h>
 #include <assent/deadlock/detector.h>
 #include <assent/limits.h>
-#include <assent/recent_aborts.h>
 #include <assent/rpc/operator_messages.h>
+#include <assent/rpc/recent_aborts.h>
 
 namespace assent::commit {
 
@@ -25,8 +25,8 @@ namespace assent::commit {
 /// effects. The IDL says what each call means.
 ///
 /// It hears of a transaction only when the commit is requested or a service joins. Its methods are
-/// in four files: for clients, for participants, for operators, and for the life of a transaction.
-/// Keepers reach it through a `Desk`, and a `Survey` looks at it.
+/// in five files: for the life of a transaction, for decisions, and for the calls of clients, of
+/// participants and of operators. Keepers reach it through a `Desk`, and a `Survey` looks at it.
 class Coordinator {
  public:
   struct Settings {
@@ -103,20 +103,22 @@ class Coordinator {
   // The life of a transaction
   Transaction* find(const TxId& id);
   Transaction& add(const TxId& id, Instant now);
-  Transaction& take_up(const TxId& id);
   std::vector<TxId> ids_in_progress() const;
-  void recover();
   void carry_out(Transaction& tx, const Effects& effects);
-  void force_decision(Transaction& tx);
   void note_outcome(const TxId& id, const rpc::Verdict& verdict,
                     const std::optional<Trace>& trace = {});
   void note_heuristic(const TxId& id, Outcome decided, const std::string& resource);
   void abort(Transaction& tx, Failure cause);
   void on_timer(Transaction& tx);
+  rpc::Verdict verdict_of(const Transaction& tx) const;
+
+  // Decisions
+  void force_decision(Transaction& tx);
+  void recover();
+  Transaction& take_up(const TxId& id);
+  Outcome ruling_on(const TxId& id);
   rpc::Verdict verdict_of(const TxId& id,
                           const std::optional<std::vector<std::string>>& writers = {});
-  rpc::Verdict verdict_of(const Transaction& tx) const;
-  Outcome ruling_on(const TxId& id);
   std::vector<Participant*> keepers_to_ask(const TxId& id,
                                            const std::optional<std::vector<std::string>>& writers);
   Transaction* find_or_inquire(const TxId& id,
@@ -162,7 +164,7 @@ class Coordinator {
   Tally tally_{loop_};
   Directory directory_;
   deadlock::Detector deadlocks_{static_cast<std::int64_t>(loop_.random())};
-  RecentAborts aborts_;
+  rpc::RecentAborts aborts_;
   boost::unordered_flat_map<TxId, std::unique_ptr<Transaction>> transactions_;
   /// Those that services have joined, while they are open.
   std::set<TxId> shared_;

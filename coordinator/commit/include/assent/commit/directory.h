@@ -61,7 +61,7 @@ class Directory {
     /// For a database that this run of the server has.
     Keeper* executor = nullptr;
     std::optional<SessionId> session;
-    std::int64_t instance = 0;
+    std::int64_t run = 0;
     std::optional<std::string> address;
     Mailbox mailbox;
     io::Timer grace;

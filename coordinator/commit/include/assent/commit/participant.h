@@ -31,6 +31,9 @@ struct Participant {
   /// For a deputy: who takes over its branches.
   Participant* keeper = nullptr;
 
+  bool is_deputy() const { return keeper != nullptr; }
+  bool is_database() const { return is_keeper || is_deputy(); }
+
   Failure not_connected() const {
     if (is_keeper) {
       return fail(

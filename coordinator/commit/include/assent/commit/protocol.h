@@ -13,7 +13,7 @@ namespace assent::commit {
 
 /// One party's reason for an abort, as the others should hear it: through no fault of theirs,
 /// unless a lease is lost, and in text that is safe to show.
-Failure retryable(const Failure& cause);
+Failure as_others_hear_it(const Failure& cause);
 
 /// What a step of the protocol asks of the world.
 struct Effects {
@@ -41,7 +41,7 @@ class Protocol {
   struct Party {
     Participant* who = nullptr;
     BranchId branch = BranchId::none;
-    rpc::Role role = rpc::Role::reader;
+    rpc::EnlistmentRole role = rpc::EnlistmentRole::reader;
     Standing standing = Standing::enlisted;
     /// Callers hear "committed" only once this party has applied it.
     bool delays_callers = false;
@@ -67,7 +67,7 @@ class Protocol {
 
   // While open
 
-  void enlist(Participant& who, BranchId branch, rpc::Role role, Effects& out);
+  void enlist(Participant& who, BranchId branch, rpc::EnlistmentRole role, Effects& out);
 
   /// Someone other than the caller will act on the outcome, so it must be logged even if no one
   /// wrote anything.
@@ -106,9 +106,12 @@ class Protocol {
   void send_request(const Party& party, Effects& out) const;
   void on_vote(Party& party, const rpc::Report& report, Effects& out);
   void after_votes(Effects& out);
+  void on_lone_answer(Party& party, const rpc::Report& report, Effects& out);
+  bool take_answer(Party& party, const rpc::Report& report, rpc::Answer consent);
   void on_acknowledged(Party& party, Effects& out);
   void stop_waiting_for(Party& party);
   void settle(Outcome outcome, Effects& out);
+  void settle_as_refused(const Party& party, const rpc::Report& report, Effects& out);
   void settle_as_aborted(Failure cause, Effects& out);
 
   Phase phase_ = Phase::open;

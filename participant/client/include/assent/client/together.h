@@ -9,9 +9,13 @@
 /// Ways to run a worker's loops.
 namespace assent::client {
 
+void check_concurrency(int count);
+
 /// Each runs `count` copies to their ends, and then throws what the first of them to fail threw.
 void on_threads(int count, const std::function<void()>& loop);
 Awaitable<> together(int count, std::function<Awaitable<>()> loop);
+
+Awaitable<> sleep_for(Duration delay);
 
 /// Blocks this thread, and runs the coroutine on it.
 void run_here(Awaitable<> coroutine);

@@ -13,8 +13,8 @@
 #include <assent/host/branch.h>
 #include <assent/io/loop.h>
 #include <assent/limits.h>
-#include <assent/recent_aborts.h>
 #include <assent/rpc/operator_messages.h>
+#include <assent/rpc/recent_aborts.h>
 
 namespace assent::host {
 
@@ -165,11 +165,11 @@ class Host {
   std::vector<Audience*> audiences_;
   /// Starts at random, so that no number is given out twice, even across a restart.
   std::int64_t last_branch_;
-  std::int64_t instance_;
+  std::int64_t run_;
   bool is_admitting_ = true;
   Totals totals_;
   std::map<TxId, Forcing> forced_;
-  RecentAborts aborted_;
+  rpc::RecentAborts aborted_;
   LockManager locks_;
   io::Timer lock_deadline_;
   boost::unordered_flat_map<TxId, std::unique_ptr<Branch>> branches_;

@@ -19,7 +19,7 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
   Acquisition(client::Agent& agent, rpc::LockLease request)
       : agent_{agent}, request_{std::move(request)} {}
 
-  void start(Callback<LockResult> done);
+  void start(Callback<LeaseResult> done);
 
   /// Fails it; and also after it has succeeded, takes back what it was granted.
   void cancel();
@@ -29,7 +29,7 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
 
   client::Agent& agent_;
   rpc::LockLease request_;
-  Callback<LockResult> done_;
+  Callback<LeaseResult> done_;
   bool is_cancelled_ = false;
 };
 
@@ -39,7 +39,7 @@ void unlock(client::Agent& agent, const Lease& lease, Callback<> done);
 void renew(client::Agent& agent, const Lease& lease, Duration max_duration, Instant deadline,
            Callback<Lease> done);
 
-void lock(client::Attempt& attempt, rpc::LockLease request, Callback<LockResult> done);
+void lock(client::Attempt& attempt, rpc::LockLease request, Callback<LeaseResult> done);
 
 /// How long a request goes on trying to reach the server, beyond any wait in line.
 inline constexpr std::chrono::seconds patience{5};

@@ -257,9 +257,6 @@ inline bool is_strong(std::optional<Isolation> level) {
   return level && level != Isolation::read_committed;
 }
 
-/// How the text of a log's transaction ids starts.
-std::string digits_of(LogId log);
-
 /// What a SQLSTATE means in any database.
 ErrorKind kind_of(std::string_view sqlstate);
 

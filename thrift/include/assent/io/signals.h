@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <pthread.h>
 
-namespace assent::local {
+namespace assent::io {
 
 /// Holds back signals, from this thread and those that it starts, until they are asked for.
 class StopSignals {
@@ -35,4 +35,4 @@ class StopSignals {
   sigset_t signals_{};
 };
 
-}  // namespace assent::local
+}  // namespace assent::io

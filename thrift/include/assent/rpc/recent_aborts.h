@@ -8,7 +8,7 @@
 #include <assent/ids.h>
 #include <assent/result.h>
 
-namespace assent {
+namespace assent::rpc {
 
 /// Why the latest transactions to abort did so, for requests that arrive after the fact. It is
 /// bounded, so nothing may depend on it for safety.
@@ -41,4 +41,4 @@ class RecentAborts {
   std::size_t bytes_ = 0;
 };
 
-}  // namespace assent
+}  // namespace assent::rpc
