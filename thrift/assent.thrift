@@ -658,7 +658,10 @@ struct Message {
   /** The queue of the other side. */
   3: string sender
   4: MessageKind kind
-  /** Counts the other side's DATA from 1. When it ends the dialog: the last of ours that it received. */
+  /**
+   * Counts the other side's DATA from 1. When it ends the dialog: the last of ours that it received,
+   * or that an operator discarded.
+   */
   5: i64 sequence
   6: binary type
   7: binary body

@@ -80,7 +80,9 @@ int watch(pid_t command, pid_t parent) noexcept {
     const int number = sigwaitinfo(&all, &origin);
     int status = 0;
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (ended == command) return code_of(status);
+      if (ended != command) continue;
+      if (WIFSIGNALED(status) || getppid() != parent) kill_descendants();
+      return code_of(status);
     }
     if (origin.si_pid != parent) continue;
     if (number == order_to_kill) break;
@@ -93,7 +95,7 @@ int watch(pid_t command, pid_t parent) noexcept {
 }  // namespace
 
 Child::Child(std::vector<std::string> command, std::vector<std::string> environment)
-    : shares_a_terminal_{isatty(STDIN_FILENO) != 0} {
+    : shares_a_terminal_{std::ifstream{"/dev/tty"}.is_open()} {
   add_inherited(environment);
   const std::vector<char*> arguments = null_terminated(command);
   const std::vector<char*> variables = null_terminated(environment);
@@ -104,7 +106,8 @@ Child::Child(std::vector<std::string> command, std::vector<std::string> environm
   sigfillset(&all);
   sigset_t before;
   pthread_sigmask(SIG_BLOCK, &all, &before);
-  std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, it would never come.
+  std::signal(SIGCHLD, SIG_DFL);     // If it were inherited as ignored, it would never come.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // In case the warden is killed.
   const pid_t parent = getpid();
   warden_ = fork_or_throw();
   if (warden_ > 0) {
@@ -138,6 +141,7 @@ std::optional<int> Child::wait_or_kill(const std::stop_token& stop) {
     if (number > 0 && number != SIGCHLD && (!shares_a_terminal_ || origin.si_code != SI_KERNEL))
       kill(warden_, number);
   }
+  if (WIFSIGNALED(status)) kill_descendants();
   return code_of(status);
 }
 

@@ -10,7 +10,8 @@
 namespace assent::cli {
 
 /// A user's command, with this process's input and output. It runs under a warden, a process
-/// that kills it and all that it has started, on request or if this process dies.
+/// that kills it and all that it has started, on request, if this process dies, or if a signal ends
+/// it.
 ///
 /// Away from a terminal it has a process group of its own, all of which is passed signals.
 class Child {

@@ -120,7 +120,7 @@ std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
     return dispatch(value_or_raise(name == "sql" ? split_words(line, 2) : split_words(line)));
   } catch (const Error& error) {
     // Or the commands that were meant for it would each commit alone.
-    if (name == "begin" && !is_in_transaction() &&
+    if (name.starts_with("beg") && !is_in_transaction() &&
         (is_unattended_ || error.kind() != ErrorKind::invalid)) {
       failure_ = error.what();
       failed_to_begin_ = true;

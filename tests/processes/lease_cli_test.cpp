@@ -136,6 +136,16 @@ TEST_F(LeaseCommands, WhatACommandStartedDoesNotOutliveAKilledTool) {
   EXPECT_EQ(run.read_line(), std::nullopt);
 }
 
+TEST_F(LeaseCommands, NorDoesItOutliveAKilledCommandOrWarden) {
+  for (const std::string victim : {"$$", "$PPID"}) {
+    local::Process run{
+        tool({"lease", "run", "job"},
+             {"sh", "-c", "(setsid sleep 600 &); kill -9 " + victim + "; sleep 600"})};
+    EXPECT_EQ(run.wait(), 128 + SIGKILL);
+    EXPECT_EQ(run.read_line(), std::nullopt);
+  }
+}
+
 TEST_F(LeaseCommands, ACommandsPathIsOnlyAPath) {
   std::filesystem::create_symlink("/bin/sh", scratch / "date=today");
   local::Process run{tool({"lease", "run", "job"}, {scratch / "date=today", "-c", "echo ran"})};
