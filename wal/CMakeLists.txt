@@ -1,6 +1,6 @@
 assent_library(wal
   backups.cpp clock.cpp continuity.cpp disk.cpp journal.cpp log.cpp node.cpp restore.cpp
-  rocks_disk.cpp running.cpp zero_ahead.cpp)
+  quick_sync.cpp rocks_disk.cpp running.cpp)
 target_link_libraries(assent_wal PUBLIC Assent::thrift PRIVATE RocksDB::rocksdb-shared)
 
 add_subdirectory(replica)

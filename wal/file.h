@@ -40,6 +40,9 @@ class File {
     }
   }
 
+  /// Only a hint, which never fails. A `sync` must still follow.
+  void start_writing_back() const { sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
   void sync() const { check(fsync(descriptor_) == 0); }
 
   /// Takes a lock that lasts until the file is closed, unless someone else has it.

@@ -12,7 +12,7 @@
 #include <assent/wal/rocks_disk.h>
 
 #include "continuity.h"
-#include "zero_ahead.h"
+#include "quick_sync.h"
 
 namespace assent::wal {
 namespace {
@@ -191,9 +191,9 @@ class RocksDisk final : public Disk {
     for (const auto& [key, value] : changes) {
       check(value ? batch.Put(key, *value) : batch.Delete(key));
     }
-    rocksdb::WriteOptions options;
-    options.sync = true;
-    check(db_->Write(options, &batch));
+    // In two steps, so that the disk works while the memtable takes the batch in.
+    check(db_->Write({}, &batch));
+    check(db_->SyncWAL());
     watermark_.raise_to(number);
   }
 
@@ -201,7 +201,7 @@ class RocksDisk final : public Disk {
   std::unique_ptr<File> occupancy_;
   Watermark watermark_;
   std::unique_ptr<rocksdb::Env> env_ =
-      rocksdb::NewCompositeEnv(zeroing_ahead(rocksdb::FileSystem::Default()));
+      rocksdb::NewCompositeEnv(with_quick_syncs(rocksdb::FileSystem::Default()));
   std::unique_ptr<rocksdb::DB> db_;
   std::uint64_t last_batch_ = 0;
   io::Lifetime lifetime_;

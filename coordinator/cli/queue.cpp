@@ -35,9 +35,6 @@ int retry_parked(const ToolOptions& options, const QueueFlags& flags) {
 }
 
 int discard_parked(const ToolOptions& options, const QueueFlags& flags) {
-  if (flags.queue.starts_with(orchestration::queue_prefix))
-    refuse(
-        "an instance cannot go on without its messages; use assent instance resume, or terminate");
   Client client = options.connect();
   Conversations{client}.unpark(flags.queue, flags.group,
                                flags.all ? Discard::all_messages : Discard::first_message);

@@ -37,6 +37,10 @@ void Broker::count_failure(Group& group, std::string_view reason) {
 }
 
 Result<> Broker::unpark(Queue& queue, const std::string& group_id, Discard discard) {
+  if (discard != Discard::nothing && queue.name.starts_with(rpc::orchestration_prefix))
+    return Failure{
+        ErrorKind::invalid,
+        "an instance cannot go on without its messages; use assent instance resume, or terminate"};
   Group& group = groups_.get(queue, group_id);
   if (!group.is_parked())
     return fail(ErrorKind::invalid, "the queue \"{}\" has no parked group {}", queue.name,

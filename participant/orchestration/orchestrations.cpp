@@ -115,9 +115,9 @@ Awaitable<Instance> Orchestrations::async_await(std::string_view name, std::stri
 std::vector<std::string> Orchestrations::names() const {
   std::vector<std::string> found;
   for (const QueueSummary& queue : Conversations{*client_}.queues()) {
-    if (queue.name.starts_with(orchestration::queue_prefix) &&
-        queue.name != orchestration::queue_prefix)
-      found.push_back(queue.name.substr(orchestration::queue_prefix.size()));
+    if (queue.name.starts_with(rpc::orchestration_prefix) &&
+        queue.name != rpc::orchestration_prefix)
+      found.push_back(queue.name.substr(rpc::orchestration_prefix.size()));
   }
   return found;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <assent/orchestrations.h>
+#include <assent/rpc/conversation_messages.h>
 
 /// What is stored of an instance: it is the state of a group, in its orchestration's queue.
 namespace assent::orchestration {
@@ -17,7 +18,7 @@ using Time = std::chrono::microseconds;
 inline constexpr std::string_view group_prefix = "id:";
 
 inline std::string queue_of(std::string_view orchestration) {
-  return std::string{queue_prefix}.append(orchestration);
+  return std::string{rpc::orchestration_prefix}.append(orchestration);
 }
 
 inline std::string group_of(std::string_view id) {

@@ -21,8 +21,6 @@ template <class State>
 class Orchestration;
 namespace orchestration {
 class Definition;
-/// With an orchestration's name after it, the name of its queue.
-inline constexpr std::string_view queue_prefix = "orchestration.";
 }  // namespace orchestration
 
 inline constexpr std::chrono::days default_retention{7};

@@ -19,6 +19,9 @@ inline constexpr std::string_view conversations = "assent.queues";
 enum class Farewell : std::uint8_t { normal, error, clean_up, expire };
 BOOST_DESCRIBE_ENUM(Farewell, normal, error, clean_up, expire)
 
+/// An orchestration's instances are the groups of the queue that has its name after this.
+inline constexpr std::string_view orchestration_prefix = "orchestration.";
+
 struct Begun {
   BranchId branch = BranchId::none;
   DialogId dialog = DialogId::none;

@@ -40,7 +40,7 @@ class Log {
   /// have gone on, so a number that must never repeat has to go on from a point that this gives.
   std::chrono::microseconds restored_at() const { return restored_at_; }
 
-  /// Of what is durable now.
+  /// Take it in a `force`'s callback, where it is of just what is durable.
   std::unique_ptr<Cursor> snapshot() const { return disk_->snapshot(); }
 
   const Histogram& sync_time() const { return sync_time_; }

@@ -1,4 +1,4 @@
-#include "zero_ahead.h"
+#include "quick_sync.h"
 
 #include <assent/limits.h>
 
@@ -15,10 +15,16 @@ constexpr std::size_t stretch_bytes = 512 * limits::kib;
 /// Large batches gain less from the cheaper sync than they lose by writing each block twice.
 constexpr std::size_t small_batch_bytes = 128 * limits::kib;
 
-class ZeroedFile final : public rocksdb::FSWritableFileOwnerWrapper {
+class QuickFile final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  ZeroedFile(std::unique_ptr<rocksdb::FSWritableFile> file, const std::string& path)
+  QuickFile(std::unique_ptr<rocksdb::FSWritableFile> file, const std::string& path)
       : FSWritableFileOwnerWrapper{std::move(file)}, beside_{path, O_WRONLY} {}
+
+  IOStatus Flush(const IOOptions& options, IODebugContext* debug) override {
+    IOStatus status = target()->Flush(options, debug);
+    beside_.start_writing_back();
+    return status;
+  }
 
   IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
     const std::size_t end = GetFileSize(options, debug);
@@ -41,11 +47,11 @@ class ZeroedFile final : public rocksdb::FSWritableFileOwnerWrapper {
   std::size_t zeroed_to_ = 0;
 };
 
-class ZeroingFileSystem final : public rocksdb::FileSystemWrapper {
+class QuickFileSystem final : public rocksdb::FileSystemWrapper {
  public:
   using FileSystemWrapper::FileSystemWrapper;
 
-  const char* Name() const override { return "assent.zero-ahead"; }
+  const char* Name() const override { return "assent.quick-sync"; }
 
   IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
@@ -53,7 +59,7 @@ class ZeroingFileSystem final : public rocksdb::FileSystemWrapper {
     IOStatus status = target()->NewWritableFile(path, options, file, debug);
     if (!status.ok() || !path.ends_with(".log")) return status;
     try {
-      *file = std::make_unique<ZeroedFile>(std::move(*file), path);
+      *file = std::make_unique<QuickFile>(std::move(*file), path);
     } catch (const std::system_error& error) {
       return IOStatus::IOError(error.what());
     }
@@ -63,9 +69,9 @@ class ZeroingFileSystem final : public rocksdb::FileSystemWrapper {
 
 }  // namespace
 
-std::shared_ptr<rocksdb::FileSystem> zeroing_ahead(
+std::shared_ptr<rocksdb::FileSystem> with_quick_syncs(
     const std::shared_ptr<rocksdb::FileSystem>& beneath) {
-  return std::make_shared<ZeroingFileSystem>(beneath);
+  return std::make_shared<QuickFileSystem>(beneath);
 }
 
 }  // namespace assent::wal
