@@ -1,3 +1,6 @@
+#include <array>
+#include <cstdio>
+
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
@@ -28,6 +31,21 @@ void check(const rocksdb::Status& status) {
 void check_read(const rocksdb::Status& status) {
   if (!status.ok()) logging::stop_process("cannot read the data directory: " + status.ToString());
 }
+
+/// In place of a file of RocksDB's own, on which it fails an assertion when the disk is full.
+class ToOurLog final : public rocksdb::Logger {
+ public:
+  ToOurLog() : Logger{rocksdb::ERROR_LEVEL} {}
+
+  void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
+
+  using Logger::Logv;
+  [[gnu::format(printf, 2, 0)]] void Logv(const char* format, va_list arguments) override {
+    std::array<char, limits::kib> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    logging::warn("RocksDB: {}", text::printable(line.data()));
+  }
+};
 
 rocksdb::Options tuned_options(rocksdb::Env& env) {
   rocksdb::BlockBasedTableOptions table;
@@ -60,8 +78,7 @@ rocksdb::Options tuned_options(rocksdb::Env& env) {
   options.max_bytes_for_level_base = 64 * limits::mib;
   options.max_manifest_file_size = 4 * limits::mib;
   options.max_file_opening_threads = 1;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
+  options.info_log = std::make_shared<ToOurLog>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
