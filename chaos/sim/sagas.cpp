@@ -172,7 +172,8 @@ Awaitable<> Sagas::audit(check::Saga& saga, Duration wait) {
   };
   try {
     co_await parts_->client_.async_atomically(read, {.retries = 0});
-  } catch (const PersistenceException& error) {
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::invalid) throw;
     saga.trail.reset();
     saga.last_seen = error.what();
   }

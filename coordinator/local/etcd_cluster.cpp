@@ -26,9 +26,9 @@ void EtcdCluster::start(std::size_t member) {
   const auto peer_url = [&](std::size_t which) {
     return "http://" + members_[which].for_peers.address();
   };
-  std::vector<std::string> each;
+  std::vector<std::string> each(size());
   for (std::size_t other = 0; other < size(); ++other)
-    each.push_back(fmt::format("{}={}", other, peer_url(other)));
+    each[other] = fmt::format("{}={}", other, peer_url(other));
   const std::string peers = fmt::to_string(fmt::join(each, ","));
 
   const std::string name = std::to_string(member);
