@@ -136,17 +136,17 @@ void run_interfaces() {
 
   say("{:<24}{:>12}{:>12}{:>12}{:>12}", "ms for a transaction", "blocking", "coroutine", "shell",
       "Python");
-  for (const Job& job :
-       std::initializer_list<Job>{{.name = "1 write of 1 byte"},
-                                  {.name = "1 write of 1 MB", .value_bytes = 1'000'000},
-                                  {.name = "1 write, aborted", .aborts = true},
-                                  {.name = "2 participants", .stores = 2},
-                                  {.name = "100 participants", .stores = most_stores},
-                                  {.name = "10,000 writes", .keys = 10'000},
-                                  {.name = "100,000 writes", .keys = 100'000},
-                                  {.name = "the same by put_all", .keys = 100'000, .in_bulk = true},
-                                  {.name = "a scan of 10,000", .keys = 10'000, .scans = true},
-                                  {.name = "a scan of 100,000", .keys = 100'000, .scans = true}}) {
+  for (const Job& job : std::initializer_list<Job>{
+           {.name = "1 write of 1 byte"},
+           {.name = "1 write of 1 MB", .value_bytes = 1'000'000},
+           {.name = "1 write, aborted", .aborts = true},
+           {.name = "2 participants", .stores = 2},
+           {.name = "100 participants", .stores = most_stores},
+           {.name = "10,000 writes", .keys = 10'000},
+           {.name = "100,000 writes", .keys = 100'000},
+           {.name = "a scan of 10,000", .keys = 10'000, .scans = true},
+           {.name = "a scan of 100,000", .keys = 100'000, .scans = true},
+           {.name = "100,000 by put_all", .keys = 100'000, .in_bulk = true}}) {
     const auto time = [](Workload&& workload, Load::Style style = Load::Style::clients) {
       return measure(workload, {style}, std::chrono::seconds{1}).p50_us / 1000;
     };
