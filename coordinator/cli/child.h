@@ -9,9 +9,9 @@
 
 namespace assent::cli {
 
-/// A user's command, with this process's input and output. It runs under a warden, a process
-/// that kills it and all that it has started, on request, if this process dies, or if a signal ends
-/// it.
+/// A user's command, with this process's input and output. It runs under a warden: a process that
+/// kills all that the command has started, on request, if this process dies, or if the command is
+/// killed.
 ///
 /// Away from a terminal it has a process group of its own, all of which is passed signals.
 class Child {

@@ -119,7 +119,7 @@ std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
     name = absl::AsciiStrToLower(start.front());
     return dispatch(value_or_raise(name == "sql" ? split_words(line, 2) : split_words(line)));
   } catch (const Error& error) {
-    // Or the commands that were meant for it would each commit alone.
+    // Or the commands that were meant for a `begin`, however spelt, would each commit alone.
     if (name.starts_with("beg") && !is_in_transaction() &&
         (is_unattended_ || error.kind() != ErrorKind::invalid)) {
       failure_ = error.what();

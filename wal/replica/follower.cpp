@@ -144,9 +144,8 @@ void Follower::stand_aside(std::string why) {
 void Follower::part_from_the_group() {
   stand_aside(
       "it has found batches of its own missing from etcd, and keeps its data as it is; if other "
-      "nodes lead with all "
-      "the data, start it on an empty directory, and otherwise back it up (--node) and found a new "
-      "group");
+      "nodes lead with all the data, start it on an empty directory, and otherwise back it up "
+      "(--node) and found a new group");
   Position own = station_.copy.position().value();
   if (!std::exchange(own.has_parted, true)) write({}, own);
 }
