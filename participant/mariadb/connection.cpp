@@ -13,24 +13,34 @@ namespace {
 
 /// MariaDB then says what the transaction has touched, in this reply and whenever that changes. But
 /// a change made by a statement that returns rows is not told until it is asked for again.
-const std::string ask_for_state = "SET session_track_transaction_info = STATE";
+const std::string tracking = "session_track_transaction_info = STATE";
 
-bool outlasts_the_transaction(const sql::Keywords& words) {
-  return !words.is_ordinary() || words.mentions("get_lock") ||
-         words.mentions("release_all_locks") || words.mentions(":=") || words.mentions("into @");
-}
+/// Finds the assignments that make a session as the login left it, which a reset does not. They
+/// come from the account's limits and from `init_connect`.
+const std::string ask_for_login_settings = R"(
+  SELECT CONCAT(VARIABLE_NAME, ' = ', IF(NUMERIC_MIN_VALUE IS NULL, QUOTE(SESSION_VALUE), SESSION_VALUE))
+  FROM information_schema.SYSTEM_VARIABLES
+  WHERE VARIABLE_SCOPE = 'SESSION' AND READ_ONLY = 'NO' AND SESSION_VALUE <> GLOBAL_VALUE
+  UNION ALL
+  SELECT CONCAT('@', QUOTE(VARIABLE_NAME), ' = ', QUOTE(VARIABLE_VALUE))
+  FROM information_schema.USER_VARIABLES
+  ORDER BY 1)";
 
 /// The connector blocks, so each call runs on the connection's own thread.
 ///
 /// No statement can split the transaction: while an XA branch is active, MariaDB itself refuses
 /// COMMIT, ROLLBACK, and all that would commit implicitly.
+///
+/// Any statement may run a function or a trigger, and MariaDB does not tell of all that those do to
+/// the session. So each branch ends with a reset, which also drops the prepared statements.
 class Connection final : public sql::Connection {
  public:
   Connection(io::Loop& loop, Url url, Link link)
       : sql::Connection{loop, link.socket(), link.whereabouts()},
         url_{std::move(url)},
         link_{std::move(link)} {
-    link_.query(fmt::format("DO GET_LOCK({}, 0); {}", Link::lock_of(number_), ask_for_state));
+    const sql::Rows settings = link_.query(ask_for_login_settings);
+    for (const auto& [setting] : settings.as<std::string>()) login_settings_ += setting + ", ";
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -49,9 +59,11 @@ class Connection final : public sql::Connection {
   }
 
   void end(Ending ending, sql::Statements last, Callback<> done) override {
+    if (ending == Ending::roll_back && !branch().is_open) return done({});
     const auto work = [this, ending, last] {
       if (!last.empty()) execute_now(last);
       end_now(ending);
+      if (is_fit_for_another()) reset();
       return sql::Rows{};
     };
     off_loop(work, [done = std::move(done)](const Result<sql::Rows>& ended) mutable {
@@ -76,21 +88,25 @@ class Connection final : public sql::Connection {
   }
 
  private:
+  struct Cached {
+    /// Once this is known to be right, one round trip can prepare the statement and run it.
+    std::size_t parameters = 0;
+    std::optional<Prepared> prepared;
+  };
+
   std::string xid() { return link_.xid_of({branch().opening.tx, number_}); }
 
   void open() {
     if (std::exchange(branch().is_open, true)) return;
     const Opening& opening = branch().opening;
-    std::string start;
     // By default a wait for a lock would fail after 50s, though the transaction had time left.
-    const std::pair wanted{opening.patience, std::chrono::ceil<std::chrono::seconds>(
-                                                 opening.lock_timeout.value_or(opening.patience))};
-    if (std::exchange(settings_, wanted) != wanted) {
-      start = fmt::format(
-          "SET idle_transaction_timeout = {0}, innodb_lock_wait_timeout = {1}, lock_wait_timeout = "
-          "{1}; ",
-          wanted.first.count(), wanted.second.count());
-    }
+    const auto lock_wait =
+        std::chrono::ceil<std::chrono::seconds>(opening.lock_timeout.value_or(opening.patience));
+    std::string start = fmt::format(
+        "SET {0}idle_transaction_timeout = {1}, innodb_lock_wait_timeout = {2}, lock_wait_timeout "
+        "= {2}, {3}; DO GET_LOCK({4}, 0); ",
+        login_settings_, opening.patience.count(), lock_wait.count(), tracking,
+        Link::lock_of(number_));
     if (opening.isolation)
       start += fmt::format("SET TRANSACTION ISOLATION LEVEL {}; ", rpc::name_of(opening.isolation));
     if (opening.is_read_only) start += "SET TRANSACTION READ ONLY; ";
@@ -126,9 +142,8 @@ class Connection final : public sql::Connection {
     open();
     sql::Rows rows;
     for (const sql::Statement& statement : statements) {
-      if (outlasts_the_transaction(sql::Keywords{statement.text}) ||
-          cache_.size() >= most_cached_statements)
-        spoil();
+      // A reset does not undo USE or SET ROLE.
+      if (!sql::Keywords{statement.text}.is_ordinary()) spoil();
       rows = run(statement);
       if (!rows.columns().empty() || !note_state()) check_state();
     }
@@ -137,14 +152,23 @@ class Connection final : public sql::Connection {
   }
 
   sql::Rows run(const sql::Statement& statement) {
-    if (statement.parameters.empty()) return Prepared{link_.get()}.run_once(statement.text);
-    if (const auto cached = cache_.find(statement.text); cached != cache_.end())
-      return cached->second.run(statement.parameters);
-    Prepared prepared{link_.get()};
-    prepared.prepare(statement.text);
-    if (is_spoilt()) return prepared.run(statement.parameters);
-    return cache_.emplace(statement.text, std::move(prepared))
-        .first->second.run(statement.parameters);
+    const auto& [text, parameters] = statement;
+    if (parameters.empty()) return Prepared{link_.get()}.prepare_and_run(text, {});
+    if (cache_.size() >= most_cached_statements) cache_.clear();
+    Cached& cached = cache_[text];
+    if (!cached.prepared || is_spoilt()) {
+      Prepared fresh{link_.get()};
+      if (cached.parameters == parameters.size() && !is_spoilt())
+        return cached.prepared.emplace(std::move(fresh)).prepare_and_run(text, parameters);
+      cached.parameters = fresh.prepare(text);
+      cached.prepared = std::move(fresh);
+    }
+    return cached.prepared->run(parameters);
+  }
+
+  void reset() {
+    if (mysql_reset_connection(link_.get()) != 0) return spoil();
+    for (auto& [text, cached] : cache_) cached.prepared.reset();
   }
 
   /// Returns whether the branch is known to have written.
@@ -165,7 +189,7 @@ class Connection final : public sql::Connection {
   }
 
   void check_state() {
-    link_.query(ask_for_state);
+    link_.query("SET " + tracking);
     note_state();
   }
 
@@ -199,7 +223,7 @@ class Connection final : public sql::Connection {
   }
 
   void end_now(Ending ending) {
-    if (ending == Ending::roll_back && (!branch().is_open || is_spoilt())) return;
+    if (ending == Ending::roll_back && is_spoilt()) return;
     // After a deadlock it has been ended already, and this fails.
     if (ending == Ending::roll_back)
       std::ignore = sql::caught([&] { return link_.query("XA END " + xid()); });
@@ -235,8 +259,8 @@ class Connection final : public sql::Connection {
   Url url_;
   Link link_;
   BranchId number_{random_number()};
-  std::pair<std::chrono::seconds, std::chrono::seconds> settings_{};
-  boost::unordered_flat_map<std::string, Prepared> cache_;
+  std::string login_settings_;
+  boost::unordered_flat_map<std::string, Cached> cache_;
 };
 
 }  // namespace

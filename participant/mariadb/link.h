@@ -30,7 +30,8 @@ class Link {
   sql::Rows query(const std::string& text) const;
 
   /// A branch's XID is its transaction, and then its database and receipt. The receipt is a random
-  /// number for the connection, which holds a user lock of that name for as long as it lives.
+  /// number for the connection, which holds a user lock of that name for as long as it has a
+  /// branch.
   std::string xid_of(const sql::BranchName& branch) const;
   std::optional<sql::BranchName> parse_xid(int format, std::string_view gtrid,
                                            std::string_view bqual) const;

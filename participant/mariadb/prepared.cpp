@@ -50,8 +50,9 @@ Prepared::Prepared(MYSQL* connection) : statement_{mysql_stmt_init(connection), 
   if (!statement_) throw Refusal{connection};
 }
 
-void Prepared::prepare(const std::string& text) {
+std::size_t Prepared::prepare(const std::string& text) {
   check(mysql_stmt_prepare(get(), text.data(), text.size()));
+  return mysql_stmt_param_count(get());
 }
 
 sql::Rows Prepared::run(std::span<const sql::Value> parameters) {
@@ -60,18 +61,27 @@ sql::Rows Prepared::run(std::span<const sql::Value> parameters) {
                      "the statement has {} parameters, each written ?, and was given {}",
                      mysql_stmt_param_count(get()), parameters.size()));
   }
+  bind(parameters);
+  check(mysql_stmt_execute(get()));
+  return take_results();
+}
+
+sql::Rows Prepared::prepare_and_run(const std::string& text,
+                                    std::span<const sql::Value> parameters) {
+  if (const auto count = static_cast<unsigned>(parameters.size()); count > 0) {
+    check(mysql_stmt_attr_set(get(), STMT_ATTR_PREBIND_PARAMS, &count));
+    bind(parameters);
+  }
+  check(mariadb_stmt_execute_direct(get(), text.data(), text.size()));
+  return take_results();
+}
+
+void Prepared::bind(std::span<const sql::Value> parameters) {
   std::vector<MYSQL_BIND> bindings;
   bindings.reserve(parameters.size());
   for (const sql::Value& parameter : parameters)
     bindings.push_back(std::visit([](const auto& value) { return binding_of(value); }, parameter));
   check(mysql_stmt_bind_param(get(), bindings.data()));
-  check(mysql_stmt_execute(get()));
-  return take_results();
-}
-
-sql::Rows Prepared::run_once(const std::string& text) {
-  check(mariadb_stmt_execute_direct(get(), text.data(), text.size()));
-  return take_results();
 }
 
 void Prepared::check(int status) const {

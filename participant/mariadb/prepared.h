@@ -14,14 +14,16 @@ class Prepared {
  public:
   explicit Prepared(MYSQL* connection);
 
-  void prepare(const std::string& text);
+  /// Returns how many parameters it has.
+  std::size_t prepare(const std::string& text);
   sql::Rows run(std::span<const sql::Value> parameters);
 
-  /// In one round trip, for a statement with no parameters.
-  sql::Rows run_once(const std::string& text);
+  /// In one round trip, so nothing checks how many parameters there should be.
+  sql::Rows prepare_and_run(const std::string& text, std::span<const sql::Value> parameters);
 
  private:
   MYSQL_STMT* get() const { return statement_.get(); }
+  void bind(std::span<const sql::Value> parameters);
   void check(int status) const;
   sql::Rows take_results();
   sql::Rows take_rows();

@@ -32,6 +32,14 @@ const std::string refuse_hidden_writes = R"(
   WHERE EXISTS (SELECT FROM pg_catalog.pg_foreign_table) AND pid = pg_catalog.pg_backend_pid()
     AND mode = 'RowExclusiveLock' AND relation IN (SELECT ftrelid FROM pg_catalog.pg_foreign_table))";
 
+/// Any statement may have run a function or a trigger, and so changed the session. These undo that,
+/// as DISCARD ALL would, but keep the cached statements.
+const std::string unlock_all = "SELECT pg_catalog.pg_advisory_unlock_all()";
+const std::array<std::string, 3> reset_settings{"RESET SESSION AUTHORIZATION", "RESET ROLE",
+                                                "RESET ALL"};
+/// A branch that made any of these cannot be prepared.
+const std::array<std::string, 3> drop_objects{"CLOSE ALL", "UNLISTEN *", "DISCARD TEMP"};
+
 std::vector<std::string> begin_for(const sql::Connection::Opening& opening) {
   const std::string level =
       opening.isolation ? fmt::format(" ISOLATION LEVEL {}", rpc::name_of(opening.isolation)) : "";
@@ -58,6 +66,12 @@ Result<> check_parameters(sql::Statements statements) {
 bool ends_with_the_transaction(const sql::Keywords& words) {
   return words.first() == "SET" && (words.second() == "LOCAL" || words.second() == "CONSTRAINTS" ||
                                     words.second() == "TRANSACTION");
+}
+
+auto find_tag(const Answers& answers, std::string_view tag) {
+  return std::ranges::find(answers.list, tag, [](const Answer& answer) {
+    return std::string_view{PQcmdStatus(answer.get())};
+  });
 }
 
 /// Each call is one round trip, on the loop.
@@ -104,7 +118,8 @@ class Connection final : public sql::Connection {
       case Ending::prepare:
         if (last.empty() && branch().receipt != BranchId::none)
           return pipeline_.send_alone(
-              enter_gate(branch().opening.gate) + "; PREPARE TRANSACTION" + gid(),
+              fmt::format("{}; PREPARE TRANSACTION{}; {}", enter_gate(branch().opening.gate), gid(),
+                          fmt::join(renewal_, "; ")),
               expect("PREPARE TRANSACTION", std::move(done)));
         [[fallthrough]];
       case Ending::commit_alone:
@@ -120,11 +135,10 @@ class Connection final : public sql::Connection {
         return send_alone("ROLLBACK PREPARED", gid(), std::move(done));
       case Ending::release:
         pipeline_.add(refuse_hidden_writes, plan());
-        pipeline_.add("COMMIT", plan());
-        return pipeline_.send(expect("COMMIT", std::move(done)));
+        return commit(std::move(done));
       case Ending::roll_back:
         if (!branch().is_open || is_spoilt()) return done({});
-        return send_alone("ROLLBACK", "", std::move(done));
+        return send_alone("ROLLBACK", "; " + unlock_all, std::move(done));
     }
   }
 
@@ -145,10 +159,8 @@ class Connection final : public sql::Connection {
   Plan plan() const { return is_spoilt() ? Plan::once : Plan::cached; }
 
   void look_at(const sql::Keywords& words) {
-    const bool outlasts = (!words.is_ordinary() && !ends_with_the_transaction(words)) ||
-                          words.mentions("advisory_lock");
-    if (outlasts || pipeline_.cached() >= most_cached_statements) spoil();
-    if (words.mentions("set_config")) settings_ = {};
+    const bool is_harmless = words.is_ordinary() || ends_with_the_transaction(words);
+    if (!is_harmless || pipeline_.cached() >= most_cached_statements) spoil();
     if (words.mentions("pg_notify")) branch().has_written = true;
   }
 
@@ -163,10 +175,7 @@ class Connection final : public sql::Connection {
             then(failure_of(*answers.error));
           });
     }
-    if (!std::exchange(branch().is_open, true)) {
-      for (const std::string& statement : begin_for(branch().opening))
-        pipeline_.add(statement, plan());
-    }
+    if (!std::exchange(branch().is_open, true)) add_all(begin_for(branch().opening));
     for (const sql::Statement& statement : statements) {
       look_at(sql::Keywords{statement.text});
       pipeline_.add(statement.text, statement.parameters.empty() ? Plan::once : plan(),
@@ -175,24 +184,26 @@ class Connection final : public sql::Connection {
     then({});
   }
 
-  /// These are set outside any transaction, and seldom change. They also undo whatever the last one
-  /// set. Outside a branch nothing may be written, or borrowed code that rolled back could go on to
-  /// commit statements of its own.
+  /// These are set outside any transaction, and seldom change. Outside a branch nothing may be
+  /// written, or borrowed code that rolled back could go on to commit statements of its own.
   std::optional<std::string> change_of_settings() {
     using std::chrono::milliseconds;
     const Opening& opening = branch().opening;
     const std::pair wanted{opening.patience, opening.lock_timeout};
     if (branch().is_open || std::exchange(settings_, wanted) == wanted) return std::nullopt;
     const milliseconds own = link_.patience();
-    return fmt::format(
-        "RESET ROLE; RESET ALL; SET default_transaction_read_only = on; SET "
-        "idle_in_transaction_session_timeout = {}; SET "
-        "lock_timeout = {}",
-        (own > milliseconds{0} ? std::min<milliseconds>(own, opening.patience) : opening.patience)
-            .count(),
-        opening.lock_timeout
-            ? std::to_string(std::max(*opening.lock_timeout, milliseconds{1}).count())
-            : "DEFAULT");
+    const milliseconds patience =
+        own > milliseconds{0} ? std::min<milliseconds>(own, opening.patience) : opening.patience;
+    renewal_.assign_range(reset_settings);
+    renewal_.push_back(unlock_all);
+    renewal_.emplace_back("SET default_transaction_read_only = on");
+    renewal_.push_back(
+        fmt::format("SET idle_in_transaction_session_timeout = {}", patience.count()));
+    if (opening.lock_timeout) {
+      renewal_.push_back(fmt::format("SET lock_timeout = {}",
+                                     std::max(*opening.lock_timeout, milliseconds{1}).count()));
+    }
+    return fmt::to_string(fmt::join(renewal_, "; "));
   }
 
   void note_number(const PGresult* answer) { note_number(PQgetvalue(answer, 0, 0)); }
@@ -207,9 +218,11 @@ class Connection final : public sql::Connection {
     pipeline_.add(enter_gate(branch().opening.gate), plan());
     pipeline_.add(take_a_number, plan());
     pipeline_.add("PREPARE TRANSACTION" + gid(), Plan::once);
+    add_all(renewal_);
     pipeline_.send(
         [this, check = expect("PREPARE TRANSACTION", std::move(done))](Answers answers) mutable {
-          if (!answers.error) note_number(answers.list.at(answers.list.size() - 2).get());
+          const auto prepared = find_tag(answers, "PREPARE TRANSACTION");
+          if (prepared != answers.list.end()) note_number(std::prev(prepared)->get());
           check(std::move(answers));
         });
   }
@@ -217,20 +230,33 @@ class Connection final : public sql::Connection {
   void mark_and_commit(Callback<> done) {
     pipeline_.add(write_mark, plan(), std::array{sql::Value{to_string(branch().opening.tx)}});
     pipeline_.add(make_synchronous, plan());
+    commit(std::move(done));
+  }
+
+  void commit(Callback<> done) {
     pipeline_.add("COMMIT", plan());
+    add_all(drop_objects);
+    add_all(renewal_);
     pipeline_.send(expect("COMMIT", std::move(done)));
+  }
+
+  void add_all(std::span<const std::string> statements) {
+    for (const std::string& statement : statements) pipeline_.add(statement, plan());
   }
 
   void send_alone(const char* command, const std::string& argument, Callback<> done) {
     pipeline_.send_alone(command + argument, expect(command, std::move(done)));
   }
 
-  /// In a transaction that has failed, these commands succeed, and answer with the tag ROLLBACK.
+  /// In a transaction that has failed, these commands succeed, and answer with the tag ROLLBACK. A
+  /// failure after the expected tag is only of the session's renewal.
   Pipeline::Done expect(std::string_view tag, Callback<> done) {
     return [this, tag, done = std::move(done)](Answers answers) mutable {
-      if (answers.error) return done(failure_of(*answers.error));
-      if (PQcmdStatus(answers.pop().get()) != tag)
-        return done(Failure{ErrorKind::invalid, "a statement in it had failed"});
+      if (find_tag(answers, tag) == answers.list.end()) {
+        return done(answers.error ? failure_of(*answers.error)
+                                  : Failure{ErrorKind::invalid, "a statement in it had failed"});
+      }
+      if (answers.error) spoil();
       branch().is_open = tag == "PREPARE TRANSACTION";
       done({});
     };
@@ -246,7 +272,6 @@ class Connection final : public sql::Connection {
       spoil();
       throw;
     }
-    settings_ = {};
     note_number(link_.query(ask_for_number).one<sql::Rows::Cell>().value_or(""));
     return {};
   }
@@ -256,6 +281,9 @@ class Connection final : public sql::Connection {
   Pipeline pipeline_;
   std::shared_ptr<PGcancel> cancel_;
   std::pair<std::chrono::seconds, std::optional<std::chrono::milliseconds>> settings_;
+  /// Makes the session as it was when the branch began. It follows the branch's end, in the same
+  /// round trip.
+  std::vector<std::string> renewal_;
 };
 
 }  // namespace

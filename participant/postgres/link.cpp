@@ -50,8 +50,10 @@ std::string_view field(const PGresult* answer, char code) {
 ErrorKind kind_of_error(const PGresult* answer) {
   const std::string_view code = field(answer, PG_DIAG_SQLSTATE);
   if (field(answer, PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") return ErrorKind::unavailable;
-  // A cached statement has outlived a change to its table, and its connection is of no more use.
-  if (field(answer, PG_DIAG_SOURCE_FUNCTION) == "RevalidateCachedQuery")
+  // A cached statement has outlived a change to its table, or a function has dropped it. Its
+  // connection is of no more use.
+  if (field(answer, PG_DIAG_SOURCE_FUNCTION) == "RevalidateCachedQuery" ||
+      (code == "26000" && field(answer, PG_DIAG_MESSAGE_PRIMARY).contains("assent_")))
     return ErrorKind::unavailable;
   if (code == "40P01") return ErrorKind::deadlock;
   if (code == "55P03" || code == "57014") return ErrorKind::timeout;

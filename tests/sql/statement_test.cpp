@@ -156,10 +156,12 @@ TEST_P(SqlStatements, ConnectionsAndStatementsAreReused) {
                                      "pg_prepared_statements WHERE statement LIKE 'SELECT balance%'"
                                    : "SELECT VARIABLE_VALUE FROM information_schema.SESSION_STATUS "
                                      "WHERE VARIABLE_NAME = 'COM_STMT_PREPARE'";
-  // One statement run twice; or it, and the three with no parameters.
-  EXPECT_EQ(
-      client.atomically([&](Transaction& tx) { return left.execute(tx, prepared).one<int>(); }),
-      left_bank.is_postgres() ? 2 : 4);
+  const auto count = [&](Transaction& tx) {
+    for (int again = 0; again < 3; ++again) left.read(tx);
+    return left.execute(tx, prepared).one<int>();
+  };
+  // One statement run five times; or since the last reset, it and the question.
+  EXPECT_EQ(client.atomically(count), left_bank.is_postgres() ? 5 : 2);
 }
 
 TEST_P(SqlStatements, MoreStatementsThanTheCacheHoldsAllRun) {
@@ -210,6 +212,73 @@ TEST_P(SqlStatements, NorDoesOneThatAQueryMade) {
   EXPECT_NE(client.atomically(
                 [&](Transaction& tx) { return left.execute(tx, ask).one<sql::Rows::Cell>(); }),
             "7");
+}
+
+TEST_P(SqlStatements, NorDoesWhatAStoredFunctionDidHoweverItsTransactionEnded) {
+  const bool is_postgres = left_bank.is_postgres();
+  left_bank.query(is_postgres ? R"(
+      CREATE FUNCTION meddle(n int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+        SET app.tenant = 7; SET TIME ZONE 3; PERFORM pg_advisory_lock(7); RETURN n; END $$)"
+                              : R"(
+      CREATE FUNCTION meddle(n int) RETURNS int BEGIN
+        SELECT 7 INTO @tenant; SET time_zone = '+03:00'; DO GET_LOCK(DATABASE(), 0); RETURN n; END)");
+  const auto session = [&](Transaction& tx) {
+    const char* const ask = is_postgres ? R"(
+        SELECT concat(pg_backend_pid(), current_setting('app.tenant', true), current_setting('TimeZone'),
+                      current_setting('idle_in_transaction_session_timeout'), count(*))
+        FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())"
+                                        : R"(
+        SELECT CONCAT_WS(' ', CONNECTION_ID(), @tenant, @@time_zone, @@idle_transaction_timeout,
+                         IS_FREE_LOCK(DATABASE())))";
+    return left.execute(tx, ask).one<std::string>();
+  };
+  const std::string fresh = client.atomically(session, once);
+
+  const std::map<std::string, std::function<void(Transaction&)>> endings{
+      {"read only", [](Transaction&) {}},
+      {"one phase", [&](Transaction& tx) { left.add(tx, 1); }},
+      {"two phases", [&](Transaction& tx) { transfer(tx, 1); }},
+      {"queued",
+       [&](Transaction& tx) {
+         right.add(tx, 1);
+         left.queue(tx, "UPDATE accounts SET balance = meddle(balance + 1)");
+       }},
+      {"aborted", [](Transaction& tx) { tx.abort(); }}};
+  for (const auto& [name, end] : endings) {
+    Transaction tx = client.begin(once);
+    EXPECT_EQ(left.execute(tx, left_bank.dialect("SELECT meddle(?)"), 5).one<int>(), 5);
+    EXPECT_NE(session(tx), fresh);
+    end(tx);
+    if (name != "aborted") tx.commit();
+    EXPECT_EQ(client.atomically(session, once), fresh) << name;
+  }
+}
+
+TEST_P(SqlStatements, ASessionKeepsWhatItsLoginGaveIt) {
+  const bool is_postgres = left_bank.is_postgres();
+  const std::string user = left_bank.name() + "_limited";
+  left_bank.query(fmt::format(
+      fmt::runtime(is_postgres
+                       ? "CREATE ROLE {0} LOGIN; ALTER ROLE {0} SET statement_timeout = '77s'"
+                       : "CREATE USER {0} WITH MAX_STATEMENT_TIME 77; GRANT ALL ON {1}.* TO {0}"),
+      user, left_bank.name()));
+  Client other = new_client();
+  const Teller limited{
+      other, left_bank,
+      left_bank.server().source(left_bank.name(), left_bank.server().url(left_bank.name(), user))};
+  const auto limit = [&](Transaction& tx) {
+    return limited
+        .execute(tx, is_postgres ? "SHOW statement_timeout" : "SELECT @@max_statement_time")
+        .one<std::string>();
+  };
+  for (int run = 0; run < 2; ++run)
+    EXPECT_THAT(other.atomically(limit, once), testing::StartsWith("77"));
+}
+
+TEST_P(SqlStatements, AFunctionThatDropsCachedStatementsCostsOnlyARetry) {
+  right_bank.query("CREATE FUNCTION forget() RETURNS void LANGUAGE sql AS 'DEALLOCATE ALL'");
+  client.atomically([&](Transaction& tx) { right.execute(tx, "SELECT forget()"); }, once);
+  EXPECT_EQ(client.atomically([&](Transaction& tx) { return right.read(tx); }, briskly), 100);
 }
 
 TEST_P(SqlStatements, SqlMayDropCachedStatementsButNotChangeANamedLevel) {

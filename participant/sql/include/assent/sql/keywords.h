@@ -18,7 +18,7 @@ class Keywords {
   /// It would begin or end a transaction.
   bool controls_the_transaction() const;
 
-  /// It works on rows, and so leaves the connection as it was for the next transaction.
+  /// It works on rows, and so cannot change what a cached statement means.
   bool is_ordinary() const;
 
   /// Anywhere in it, even in a string. `text` is in lower case.
