@@ -120,7 +120,9 @@ std::optional<Result<Answer>> Interpreter::run(std::string_view line) {
     return dispatch(value_or_raise(name == "sql" ? split_words(line, 2) : split_words(line)));
   } catch (const Error& error) {
     // Or the commands that were meant for a `begin`, however spelt, would each commit alone.
-    if (name.starts_with("beg") && !is_in_transaction() &&
+    const bool may_be_begin =
+        name == "begin" || !std::ranges::contains(commands(), name, &Command::name);
+    if (may_be_begin && !is_in_transaction() &&
         (is_unattended_ || error.kind() != ErrorKind::invalid)) {
       failure_ = error.what();
       failed_to_begin_ = true;

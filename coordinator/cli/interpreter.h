@@ -35,8 +35,8 @@ class Interpreter {
   /// Nothing, for a line with no command on it.
   std::optional<Result<Answer>> run(std::string_view line);
 
-  /// For a script that goes on with no one reading the answers: a `begin` that is mistyped fails
-  /// the commands that were meant for it.
+  /// For a script that goes on with no one reading the answers: a line that fails, and may have
+  /// been meant as `begin`, fails the commands that would have been in its transaction.
   void run_unattended() { is_unattended_ = true; }
 
   bool is_in_transaction() const { return tx_ || failure_; }

@@ -100,7 +100,8 @@ TEST_F(Shell, CommandsAfterABeginThatCouldNotConnectDoNotCommitAlone) {
 TEST_F(Shell, NorDoThoseAfterAMistypedBeginThatNoOneSees) {
   const Finished piped = run_to_the_end(
       cluster.aimed(assent_with({"shell"})),
-      "begin serialisable\nput east meant 1\ncommit\nput east alone 2\nbegin;\nput east meant 3\n");
+      "begin serialisable\nput east meant 1\ncommit\nput east alone 2\nbegin;\nput east meant 3\n"
+      "abort\nbgein\nput east meant 4\ncommit\n'begin\nput east meant 5\n");
   EXPECT_THAT(piped.errors, HasSubstr("nothing was committed"));
   EXPECT_THAT(say("begin serialisable"), is_error("invalid"));
   EXPECT_EQ(say("scan east '' ''"), R"({"ok":true,"rows":[["alone","2"]]})");
