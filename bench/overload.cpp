@@ -26,7 +26,6 @@ class Flood {
 
   /// Each that ends is followed by another.
   void keep_in_flight(int count) {
-    is_paced_ = false;
     for (int each = 0; each < count; ++each) write();
   }
 
@@ -60,7 +59,7 @@ class Flood {
   void end(const std::optional<Failure>& refusal) {
     if (!refusal) ++counts_.committed;
     if (refusal && counts_.refused++ == 0) counts_.first_refusal = refusal->message;
-    if (!is_paced_) write();
+    if (per_second_ == 0) write();
   }
 
   /// So many that none waits for another's lock.
@@ -68,7 +67,7 @@ class Flood {
 
   client::Agent& agent_;
   Instant started_ = agent_.loop().now();
-  bool is_paced_ = true;
+  /// Zero unless they are offered at a rate.
   double per_second_ = 0;
   std::int64_t begun_ = 0;
   Counts counts_;

@@ -881,6 +881,19 @@ struct InstancePage {
   2: optional binary resume
 }
 
+/** Events of one type and key that no instance has taken. */
+struct UnclaimedEvents {
+  1: string type
+  2: binary key
+  3: i32 count
+}
+
+struct EventPage {
+  1: list<UnclaimedEvents> events
+  /** Where to go on from. Absent at the end. */
+  2: optional binary resume
+}
+
 /** One shape, in a list that has each before those inside it. */
 struct OutlineEntry {
   1: string name
@@ -909,6 +922,9 @@ service Orchestrations extends Conversations {
   /** A page may be empty and still have a `resume`. */
   InstancePage instances(1: string orchestration, 2: InstanceStatus status, 3: binary resume)
       throws (1: Failure failure)
+
+  /** In pages, as for `instances`. */
+  EventPage events(1: string orchestration, 2: binary resume) throws (1: Failure failure)
 
   /** For the first instance that waits for this type and key, now or later. */
   Accepted publish(1: Work work, 2: string orchestration, 3: string type, 4: binary key,

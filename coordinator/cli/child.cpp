@@ -11,6 +11,7 @@
 #include <system_error>
 #include <unistd.h>
 
+#include <assent/local/process.h>
 #include <assent/text.h>
 
 namespace assent::cli {
@@ -40,10 +41,6 @@ void add_inherited(std::vector<std::string>& environment) {
     };
     if (std::ranges::none_of(given, replaces)) environment.emplace_back(entry);
   }
-}
-
-int code_of(int status) {
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 [[noreturn]] void become(char* const* arguments, char* const* variables, pid_t parent) {
@@ -82,7 +79,7 @@ int watch(pid_t command, pid_t parent) noexcept {
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (ended != command) continue;
       if (WIFSIGNALED(status) || getppid() != parent) kill_descendants();
-      return code_of(status);
+      return local::exit_code_of(status);
     }
     if (origin.si_pid != parent) continue;
     if (number == order_to_kill) break;
@@ -142,7 +139,7 @@ std::optional<int> Child::wait_or_kill(const std::stop_token& stop) {
       kill(warden_, number);
   }
   if (WIFSIGNALED(status)) kill_descendants();
-  return code_of(status);
+  return local::exit_code_of(status);
 }
 
 }  // namespace assent::cli

@@ -75,6 +75,11 @@ int show_instance(const ToolOptions& options, const InstanceFlags& flags) {
                options.json);
 }
 
+int list_events(const ToolOptions& options, const InstanceFlags& flags) {
+  Client client = options.connect();
+  return print(Orchestrations{client}.events(flags.orchestration), options.json);
+}
+
 int resume_instances(const ToolOptions& options, const InstanceFlags& flags) {
   return change_instances(options, flags, "resumed",
                           flags.status.value_or(InstanceStatus::suspended),
@@ -108,7 +113,7 @@ void add_instance(Program& program) {
     app.add_option("orchestration", flags.orchestration)
         ->type_name("ORCHESTRATION")
         ->required(action != list_instances);
-    if (action == show_instance) return &app;
+    if (action == show_instance || action == list_events) return &app;
     add_choice(app, "--status", flags.status, "running, suspended, finished or terminated")
         ->type_name("STATUS");
     app.add_option("--at", flags.at, "Only those that are in this shape")->type_name("SHAPE");
@@ -120,6 +125,7 @@ void add_instance(Program& program) {
       ->add_option("id", flags.id)
       ->type_name("ID")
       ->required();
+  add("events", "List the events that no instance has taken", list_events);
   CLI::App* const resume = add("resume", "Run suspended ones again", resume_instances);
   CLI::App* const terminate =
       add("terminate", "End them, and compensate nothing", terminate_instances);

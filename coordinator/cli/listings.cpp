@@ -103,4 +103,11 @@ std::string as_text(const std::vector<ListedInstance>& instances) {
                  });
 }
 
+std::string as_text(const std::vector<UnclaimedEvents>& events) {
+  return list_of(events, "no events are waiting", {"TYPE", "KEY", "EVENTS"},
+                 [](const UnclaimedEvents& each) {
+                   return Cells{each.type, quote_word(each.key), std::to_string(each.count)};
+                 });
+}
+
 }  // namespace assent::cli

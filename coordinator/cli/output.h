@@ -39,6 +39,7 @@ std::string as_text(const std::vector<LeaseClaim>& claims);
 std::string as_text(const std::vector<QueueSummary>& queues);
 std::string as_text(const std::vector<ParkedGroup>& groups);
 std::string as_text(const std::vector<ListedInstance>& instances);
+std::string as_text(const std::vector<UnclaimedEvents>& events);
 
 /// A tool's last word. Returns its exit code.
 template <class T>

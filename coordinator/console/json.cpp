@@ -162,6 +162,11 @@ json::object to_json(const OutlineEntry& shape) {
           {"part", from_bytes(shape.part)}};
 }
 
+json::object to_json(const UnclaimedEvents& events) {
+  return {
+      {"type", from_bytes(events.type)}, {"key", from_bytes(events.key)}, {"count", events.count}};
+}
+
 json::object to_json(const Instance& instance) {
   return {{"id", from_bytes(instance.id)},
           {"status", name_of(instance.status)},

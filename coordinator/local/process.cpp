@@ -142,7 +142,11 @@ int Process::wait() {
 void Process::reap(int options) {
   int status = 0;
   if (status_ || waitpid(pid_, &status, options) != pid_) return;
-  status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  status_ = exit_code_of(status);
+}
+
+int exit_code_of(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 Scratch::Scratch() {

@@ -11,6 +11,9 @@
 
 namespace assent::orchestration {
 
+/// The type, a slash and the key follow.
+constexpr std::string_view mailbox_prefix = "event:";
+
 struct Service::Mailbox {
   std::vector<std::string> events;
   /// Their bells.
@@ -28,7 +31,7 @@ void Service::with_mailbox(SessionId from, Call call, Use use,
   if (!branch) return done(branch.failure());
 
   const rpc::GetState lock{call.work, queue_of(call.orchestration),
-                           fmt::format("event:{}/{}", call.type, call.key)};
+                           fmt::format("{}{}/{}", mailbox_prefix, call.type, call.key)};
   auto on_locked = [this, from, lock, &branch = **branch, call = std::move(call), use,
                     done = std::move(done)](const Result<rpc::Value>& stored) mutable {
     if (!stored) return done(stored.failure());
@@ -84,6 +87,23 @@ void Service::take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> don
     return reply;
   };
   with_mailbox(from, std::move(call), use, std::move(done));
+}
+
+Result<rpc::EventPage> Service::list_events(const rpc::ListEvents& call) {
+  const Result<> valid = rpc::check_bounds(call);
+  if (const Result<> known = valid ? check_exists(call.orchestration) : valid; !known)
+    return known.failure();
+  rpc::EventPage page;
+  page.resume =
+      look_through(call.orchestration, mailbox_prefix, call.resume, [&](const Glimpse& seen) {
+        const Result<Mailbox> mailbox = rpc::decode<Mailbox>(seen.state.value());
+        if (!mailbox || mailbox->events.empty()) return;
+        const std::string name = seen.group.substr(mailbox_prefix.size());
+        const std::size_t slash = name.find('/');
+        page.events.push_back({name.substr(0, slash), name.substr(slash + 1),
+                               static_cast<std::int32_t>(mailbox->events.size())});
+      });
+  return page;
 }
 
 }  // namespace assent::orchestration

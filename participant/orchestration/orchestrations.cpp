@@ -136,6 +136,17 @@ void Orchestrations::list(std::string_view name, std::optional<InstanceStatus> s
   }
 }
 
+std::vector<UnclaimedEvents> Orchestrations::events(std::string_view name) const {
+  std::vector<UnclaimedEvents> found;
+  for (std::optional<std::string> resume = ""; resume;) {
+    const rpc::EventPage page =
+        client::ask_and_wait(client_->agent(), rpc::ListEvents{std::string{name}, *resume});
+    found.append_range(page.events);
+    resume = page.resume;
+  }
+  return found;
+}
+
 bool Orchestrations::resume(std::string_view name, std::string_view id) const {
   return client::run_here(async_resume(name, id));
 }

@@ -48,6 +48,8 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, conversatio
   server.on<rpc::TakeEvent>(std::bind_front(&Service::take, this));
   server.on<rpc::ListInstances>([this](SessionId, const rpc::ListInstances& call,
                                        Callback<rpc::InstancePage> done) { done(list(call)); });
+  server.on<rpc::ListEvents>([this](SessionId, const rpc::ListEvents& call,
+                                    Callback<rpc::EventPage> done) { done(list_events(call)); });
   server.on_close([this](SessionId closed) {
     std::erase_if(watchers_, [&](const auto& entry) { return entry.second.session == closed; });
   });
@@ -160,20 +162,30 @@ Result<rpc::InstancePage> Service::list(const rpc::ListInstances& call) {
   if (const Result<> known = valid ? check_exists(call.orchestration) : valid; !known)
     return known.failure();
   rpc::InstancePage page;
+  page.resume =
+      look_through(call.orchestration, group_prefix, call.resume, [&](const Glimpse& seen) {
+        Result<Instance> found = instance_in(seen);
+        if (!found || call.status.value_or(found->status) != found->status) return;
+        found->state.clear();
+        found->history.clear();
+        page.instances.push_back(std::move(*found));
+      });
+  return page;
+}
+
+std::optional<std::string> Service::look_through(const std::string& orchestration,
+                                                 std::string_view prefix, const std::string& after,
+                                                 absl::FunctionRef<void(const Glimpse&)> visit) {
+  std::optional<std::string> resume;
   int count = 0;
   std::size_t bytes = 0;
-  queues_.glimpse_all(queue_of(call.orchestration), call.resume, [&](const Glimpse& seen) {
-    Result<Instance> found = seen.group.starts_with(group_prefix) ? instance_in(seen) : Failure{};
-    if (found && call.status.value_or(found->status) == found->status) {
-      found->state.clear();
-      found->history.clear();
-      page.instances.push_back(std::move(*found));
-    }
+  queues_.glimpse_all(queue_of(orchestration), after, [&](const Glimpse& seen) {
+    if (seen.group.starts_with(prefix)) visit(seen);
     bytes += seen.state.value().size() + seen.parked_for.value_or("").size();
-    if (++count == most_looked_at || bytes >= most_bytes_looked_at) page.resume = seen.group;
-    return !page.resume;
+    if (++count == most_looked_at || bytes >= most_bytes_looked_at) resume = seen.group;
+    return !resume;
   });
-  return page;
+  return resume;
 }
 
 }  // namespace assent::orchestration

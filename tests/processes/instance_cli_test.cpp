@@ -105,6 +105,25 @@ TEST_F(Payments, TheShellStartsPublishesAndAwaitsThroughAKill) {
     EXPECT_THAT(say(line).at("message").as_string().c_str(), HasSubstr(complaint));
 }
 
+TEST_F(Payments, EventsThatNoInstanceHasTakenAreListedUntilTheyAreDropped) {
+  run("waiting", {10, true}, 0s);
+  ASSERT_TRUE(eventually([&] { return tool({"list", "--at", "thanks"}).contains("waiting"); }));
+  EXPECT_EQ(tool({"events", "pay"}), "no events are waiting\n");
+
+  constexpr std::size_t more_than_a_page = 2500;
+  client.atomically([&](Transaction& tx) {
+    for (std::size_t key = 0; key < more_than_a_page; ++key)
+      flows.publish(tx, "pay", "other", std::to_string(key), "");
+    for (const char* body : {"one", "two"}) flows.publish(tx, "pay", "thanks", "a/b", body);
+  });
+  EXPECT_EQ(flows.events("pay").size(), more_than_a_page + 1);
+  EXPECT_THAT(tool({"events", "pay", "--json"}),
+              HasSubstr(R"({"type":"thanks","key":"a/b","count":2})"));
+  EXPECT_EQ(say("state delete orchestration.pay event:thanks/a/b").at("ok"), true);
+  EXPECT_THAT(tool({"events", "pay"}), Not(HasSubstr("thanks")));
+  tool({"events", "typo"}, 1);
+}
+
 TEST_F(Payments, OperatorsListShowResumeAndTerminateSinglyOrByFilter) {
   for (const char* id : {"eu-1", "eu-2", "us-1", "us-2"}) run(id, {-10});
   run("waiting", {10, true}, 0s);

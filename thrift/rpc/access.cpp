@@ -12,10 +12,10 @@ using namespace std::string_view_literals;
 constexpr std::array open_to_all{"ping"sv, "outcome"sv, "identify"sv};
 
 /// Its transactions can only read.
-constexpr std::array looking{"status"sv,         "transactions"sv, "transaction"sv, "leases"sv,
-                             "queues"sv,         "parked"sv,       "half_ended"sv,  "outline"sv,
-                             "await_instance"sv, "instances"sv,    "locate"sv,      "get"sv,
-                             "scan"sv,           "commit"sv,       "abort"sv,       "abandon"sv};
+constexpr std::array looking{
+    "status"sv,     "transactions"sv, "transaction"sv,    "leases"sv,    "queues"sv, "parked"sv,
+    "half_ended"sv, "outline"sv,      "await_instance"sv, "instances"sv, "events"sv, "locate"sv,
+    "get"sv,        "scan"sv,         "commit"sv,         "abort"sv,     "abandon"sv};
 
 constexpr std::array working{"put"sv,
                              "remove"sv,

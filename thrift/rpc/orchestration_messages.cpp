@@ -17,6 +17,11 @@ Result<> check_event(const Call& call) {
                  check_size("an event's key", call.key, limits::instance_id_bytes)});
 }
 
+Result<> check_listing(const auto& call) {
+  return all_of({check_orchestration_name(call.orchestration),
+                 check_size("a place in the list", call.resume, limits::group_bytes)});
+}
+
 }  // namespace
 
 Result<> check_orchestration_name(std::string_view name) {
@@ -43,8 +48,11 @@ Result<> check_bounds(const AwaitInstance& call) {
 }
 
 Result<> check_bounds(const ListInstances& call) {
-  return all_of({check_orchestration_name(call.orchestration),
-                 check_size("a place in the list", call.resume, limits::group_bytes)});
+  return check_listing(call);
+}
+
+Result<> check_bounds(const ListEvents& call) {
+  return check_listing(call);
 }
 
 Result<> check_bounds(const Publish& call) {

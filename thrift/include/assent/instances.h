@@ -39,6 +39,14 @@ struct Instance {
 };
 BOOST_DESCRIBE_STRUCT(Instance, (), (id, status, reason, state, position, attempts, history))
 
+/// Events of one type and key that no instance has taken.
+struct UnclaimedEvents {
+  std::string type;
+  std::string key;
+  std::int32_t count = 0;
+};
+BOOST_DESCRIBE_STRUCT(UnclaimedEvents, (), (type, key, count))
+
 /// One shape of an orchestration, in a list that has each before those inside it.
 struct OutlineEntry {
   std::string name;

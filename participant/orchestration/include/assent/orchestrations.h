@@ -107,6 +107,8 @@ class Orchestrations {
   void list(std::string_view name, std::optional<InstanceStatus> status,
             const std::function<void(const Instance&)>& visit) const;
 
+  std::vector<UnclaimedEvents> events(std::string_view name) const;
+
   /// Returns false if it is not suspended.
   bool resume(std::string_view name, std::string_view id) const;
   Awaitable<bool> async_resume(std::string_view name, std::string_view id) const;

@@ -25,6 +25,12 @@ struct InstancePage {
 };
 BOOST_DESCRIBE_STRUCT(InstancePage, (), (instances, resume))
 
+struct EventPage {
+  std::vector<UnclaimedEvents> events;
+  std::optional<std::string> resume;
+};
+BOOST_DESCRIBE_STRUCT(EventPage, (), (events, resume))
+
 struct Declare {
   static constexpr std::string_view method = "declare_orchestration";
   using Reply = Nothing;
@@ -69,6 +75,14 @@ struct ListInstances {
 };
 BOOST_DESCRIBE_STRUCT(ListInstances, (), (orchestration, status, resume))
 
+struct ListEvents {
+  static constexpr std::string_view method = "events";
+  using Reply = EventPage;
+  std::string orchestration;
+  std::string resume;
+};
+BOOST_DESCRIBE_STRUCT(ListEvents, (), (orchestration, resume))
+
 struct Publish {
   static constexpr std::string_view method = "publish";
   using Reply = Accepted;
@@ -99,6 +113,7 @@ Result<> check_event_type(std::string_view type);
 Result<> check_bounds(const StartInstance& call);
 Result<> check_bounds(const AwaitInstance& call);
 Result<> check_bounds(const ListInstances& call);
+Result<> check_bounds(const ListEvents& call);
 Result<> check_bounds(const Publish& call);
 Result<> check_bounds(const TakeEvent& call);
 

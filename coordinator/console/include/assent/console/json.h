@@ -58,6 +58,7 @@ json::object to_json(const LeaseClaim& claim);
 json::object to_json(const QueueSummary& queue);
 json::object to_json(const ParkedGroup& parked);
 json::object to_json(const OutlineEntry& shape);
+json::object to_json(const UnclaimedEvents& events);
 
 /// Without its state and history, and with them.
 json::object to_json(const Instance& instance);

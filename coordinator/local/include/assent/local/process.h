@@ -39,7 +39,7 @@ class Process {
 
   bool has_exited();
 
-  /// Its exit code, or 128 plus the signal that ended it.
+  /// As `exit_code_of` gives it.
   int wait();
 
  private:
@@ -51,6 +51,9 @@ class Process {
   std::string unread_;
   std::optional<int> status_;
 };
+
+/// From a status that `waitpid` gave: the exit code, or 128 plus the signal that ended it.
+int exit_code_of(int status);
 
 /// A new directory under $TMPDIR, removed with all that it holds when this is destroyed.
 class Scratch {

@@ -37,10 +37,17 @@ class Service {
   void look(Watcher& watcher);
   Result<rpc::InstancePage> list(const rpc::ListInstances& call);
 
+  using Glimpse = conversation::Service::Glimpse;
+  /// Shows `visit` a page of the groups whose ids have the prefix. Returns where to go on from.
+  std::optional<std::string> look_through(const std::string& orchestration, std::string_view prefix,
+                                          const std::string& after,
+                                          absl::FunctionRef<void(const Glimpse&)> visit);
+
   // events.cpp
   struct Mailbox;
   void publish(SessionId from, rpc::Publish call, Callback<rpc::Accepted> done);
   void take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> done);
+  Result<rpc::EventPage> list_events(const rpc::ListEvents& call);
   template <class Call, class Use>
   void with_mailbox(SessionId from, Call call, Use use, Callback<typename Call::Reply> done);
 
