@@ -104,7 +104,7 @@ void Engine::run(Branch& branch, rpc::Add add, Callback<rpc::Value> done) {
 }
 
 /// A first look, with no lock, finds how far the page reaches, so that no more than that is locked.
-/// The rows are then read again, since they may have changed during the wait.
+/// If the lock has to be waited for, the rows are read again.
 void Engine::run(Branch& branch, rpc::Scan scan, Callback<rpc::Page> done) {
   rpc::Page first_look = read_page(branch, scan, scan.stop);
   if (scan.skip_locked) return done(std::move(first_look));
@@ -112,14 +112,16 @@ void Engine::run(Branch& branch, rpc::Scan scan, Callback<rpc::Page> done) {
   std::string stop = first_look.resume.value_or(scan.stop);
   Lock lock{scan.start, LockMode::shared, stop};
   const LockTerms terms = host_.lock_terms(scan.work, hold_for_reading(branch));
-  under_lock(
-      branch, std::move(lock), terms, std::move(done),
-      [this, &branch, scan = std::move(scan), stop = std::move(stop)]() -> Result<rpc::Page> {
-        rpc::Page page = read_page(branch, scan, stop);
-        if (!page.resume && stop != scan.stop) page.resume = stop;
-        for (const Row& row : page.rows) keep_row_locked(branch, row.key);
-        return page;
-      });
+  const auto until_this_returns = std::make_shared<rpc::Page>(std::move(first_look));
+  under_lock(branch, std::move(lock), terms, std::move(done),
+             [this, &branch, scan = std::move(scan), stop = std::move(stop),
+              seen = std::weak_ptr{until_this_returns}]() -> Result<rpc::Page> {
+               rpc::Page page =
+                   seen.expired() ? read_page(branch, scan, stop) : std::move(*seen.lock());
+               if (!page.resume && stop != scan.stop) page.resume = stop;
+               for (const Row& row : page.rows) keep_row_locked(branch, row.key);
+               return page;
+             });
 }
 
 void Engine::run(Branch& branch, rpc::TakeLock call, Callback<rpc::Grant> done) {
