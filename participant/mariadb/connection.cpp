@@ -1,4 +1,5 @@
 #include <errmsg.h>
+#include <mysqld_error.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -40,7 +41,9 @@ class Connection final : public sql::Connection {
         url_{std::move(url)},
         link_{std::move(link)} {
     const sql::Rows settings = link_.query(ask_for_login_settings);
-    for (const auto& [setting] : settings.as<std::string>()) login_settings_ += setting + ", ";
+    for (const auto& [setting] : settings.as<std::string>()) {
+      if (can_set(setting)) login_settings_ += setting + ", ";
+    }
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -94,6 +97,22 @@ class Connection final : public sql::Connection {
     std::optional<Prepared> prepared;
   };
 
+  /// Some, such as an account's most connections, are read only, and no reset loses those.
+  bool can_set(const std::string& setting) const {
+    try {
+      link_.query("SET " + setting);
+      return true;
+    } catch (const Refusal& refusal) {
+      if (refusal.number() != ER_VARIABLE_IS_READONLY) throw;
+      return false;
+    }
+  }
+
+  /// A reset restores neither. Only a procedure or native code can change them unseen.
+  std::string database_and_role() const {
+    return link_.query("SELECT CONCAT_WS('/', DATABASE(), CURRENT_ROLE())").one<std::string>();
+  }
+
   std::string xid() { return link_.xid_of({branch().opening.tx, number_}); }
 
   void open() {
@@ -142,8 +161,9 @@ class Connection final : public sql::Connection {
     open();
     sql::Rows rows;
     for (const sql::Statement& statement : statements) {
-      // A reset does not undo USE or SET ROLE.
-      if (!sql::Keywords{statement.text}.is_ordinary()) spoil();
+      const sql::Keywords words{statement.text};
+      if (!words.is_ordinary()) spoil();
+      if (words.first() == "CALL") may_have_moved_ = true;
       rows = run(statement);
       if (!rows.columns().empty() || !note_state()) check_state();
     }
@@ -167,6 +187,10 @@ class Connection final : public sql::Connection {
   }
 
   void reset() {
+    if (std::exchange(may_have_moved_, false)) {
+      const Result<std::string> now = sql::caught([&] { return database_and_role(); });
+      if (!now || *now != home_) return spoil();
+    }
     if (mysql_reset_connection(link_.get()) != 0) return spoil();
     for (auto& [text, cached] : cache_) cached.prepared.reset();
   }
@@ -201,6 +225,7 @@ class Connection final : public sql::Connection {
     };
     const std::string before = count_failures();
     set_option(MYSQL_OPTION_MULTI_STATEMENTS_OFF);
+    may_have_moved_ = true;
     borrower(link_.get());
     const std::optional<Refusal> last =
         mysql_errno(link_.get()) == 0 ? std::nullopt : std::optional{Refusal{link_.get()}};
@@ -260,6 +285,8 @@ class Connection final : public sql::Connection {
   Link link_;
   BranchId number_{random_number()};
   std::string login_settings_;
+  std::string home_ = database_and_role();
+  bool may_have_moved_ = false;
   boost::unordered_flat_map<std::string, Cached> cache_;
 };
 

@@ -81,7 +81,7 @@ class Inspector final : public sql::Inspector {
   /// Only the mark is believed, and not what XA COMMIT answers.
   Outcome finish(const sql::BranchName& branch, Outcome wanted) override {
     if (std::ranges::contains(prepared(), branch)) {
-      if (!is_detached(branch.receipt)) return Outcome::pending;
+      if (!is_detached(branch)) return Outcome::pending;
       try {
         query((wanted == Outcome::committed ? "XA COMMIT " : "XA ROLLBACK ") +
               link_.xid_of(branch));
@@ -90,7 +90,7 @@ class Inspector final : public sql::Inspector {
         if (refusal.number() != ER_XA_RBROLLBACK) throw;
       }
     }
-    gone_since_.erase(branch.receipt);
+    gone_since_.erase(branch);
 
     const std::string ask =
         fmt::format("SELECT 1 FROM assent_marks WHERE tx = '{}' AND receipt = {}", branch.tx,
@@ -129,11 +129,11 @@ class Inspector final : public sql::Inspector {
   }
 
   /// While the connection that prepared a branch lives, no other can finish it. So it is killed.
-  bool is_detached(BranchId receipt) {
-    const auto holder = query("SELECT IS_USED_LOCK(" + Link::lock_of(receipt) + ")")
+  bool is_detached(const sql::BranchName& branch) {
+    const auto holder = query("SELECT IS_USED_LOCK(" + Link::lock_of(branch.receipt) + ")")
                             .one<std::optional<std::int64_t>>();
     if (!holder)
-      return Clock::now() - gone_since_.try_emplace(receipt, Clock::now()).first->second >=
+      return Clock::now() - gone_since_.try_emplace(branch, Clock::now()).first->second >=
              closing_time;
     try {
       query(fmt::format("KILL CONNECTION {}", *holder));
@@ -161,7 +161,7 @@ class Inspector final : public sql::Inspector {
   }
 
   Link link_;
-  std::map<BranchId, Instant> gone_since_;
+  std::map<sql::BranchName, Instant> gone_since_;
   std::uint64_t looks_ = 0;
 };
 

@@ -32,11 +32,11 @@ const std::string refuse_hidden_writes = R"(
   WHERE EXISTS (SELECT FROM pg_catalog.pg_foreign_table) AND pid = pg_catalog.pg_backend_pid()
     AND mode = 'RowExclusiveLock' AND relation IN (SELECT ftrelid FROM pg_catalog.pg_foreign_table))";
 
-/// Any statement may have run a function or a trigger, and so changed the session. These undo that,
-/// as DISCARD ALL would, but keep the cached statements.
-const std::string unlock_all = "SELECT pg_catalog.pg_advisory_unlock_all()";
-const std::array<std::string, 3> reset_settings{"RESET SESSION AUTHORIZATION", "RESET ROLE",
-                                                "RESET ALL"};
+/// Any statement may have run a function or a trigger, and so changed the session. These undo that.
+/// DISCARD ALL would also drop the cached statements, and waste the values that sequences cache.
+const std::array<std::string, 4> reset_session{"RESET SESSION AUTHORIZATION", "RESET ROLE",
+                                               "RESET ALL",
+                                               "SELECT pg_catalog.pg_advisory_unlock_all()"};
 /// A branch that made any of these cannot be prepared.
 const std::array<std::string, 3> drop_objects{"CLOSE ALL", "UNLISTEN *", "DISCARD TEMP"};
 
@@ -68,8 +68,8 @@ bool ends_with_the_transaction(const sql::Keywords& words) {
                                     words.second() == "TRANSACTION");
 }
 
-auto find_tag(const Answers& answers, std::string_view tag) {
-  return std::ranges::find(answers.list, tag, [](const Answer& answer) {
+bool has_tag(const Answers& answers, std::string_view tag) {
+  return std::ranges::contains(answers.list, tag, [](const Answer& answer) {
     return std::string_view{PQcmdStatus(answer.get())};
   });
 }
@@ -118,8 +118,7 @@ class Connection final : public sql::Connection {
       case Ending::prepare:
         if (last.empty() && branch().receipt != BranchId::none)
           return pipeline_.send_alone(
-              fmt::format("{}; PREPARE TRANSACTION{}; {}", enter_gate(branch().opening.gate), gid(),
-                          fmt::join(renewal_, "; ")),
+              enter_gate(branch().opening.gate) + "; PREPARE TRANSACTION" + gid(),
               expect("PREPARE TRANSACTION", std::move(done)));
         [[fallthrough]];
       case Ending::commit_alone:
@@ -130,15 +129,15 @@ class Connection final : public sql::Connection {
                                                         : mark_and_commit(std::move(done));
                             });
       case Ending::commit_prepared:
-        return send_alone("COMMIT PREPARED", gid(), std::move(done));
+        return finish("COMMIT PREPARED", gid(), std::move(done));
       case Ending::roll_back_prepared:
-        return send_alone("ROLLBACK PREPARED", gid(), std::move(done));
+        return finish("ROLLBACK PREPARED", gid(), std::move(done));
       case Ending::release:
         pipeline_.add(refuse_hidden_writes, plan());
         return commit(std::move(done));
       case Ending::roll_back:
         if (!branch().is_open || is_spoilt()) return done({});
-        return send_alone("ROLLBACK", "; " + unlock_all, std::move(done));
+        return finish("ROLLBACK", "", std::move(done));
     }
   }
 
@@ -194,8 +193,7 @@ class Connection final : public sql::Connection {
     const milliseconds own = link_.patience();
     const milliseconds patience =
         own > milliseconds{0} ? std::min<milliseconds>(own, opening.patience) : opening.patience;
-    renewal_.assign_range(reset_settings);
-    renewal_.push_back(unlock_all);
+    renewal_.assign_range(reset_session);
     renewal_.emplace_back("SET default_transaction_read_only = on");
     renewal_.push_back(
         fmt::format("SET idle_in_transaction_session_timeout = {}", patience.count()));
@@ -218,11 +216,9 @@ class Connection final : public sql::Connection {
     pipeline_.add(enter_gate(branch().opening.gate), plan());
     pipeline_.add(take_a_number, plan());
     pipeline_.add("PREPARE TRANSACTION" + gid(), Plan::once);
-    add_all(renewal_);
     pipeline_.send(
         [this, check = expect("PREPARE TRANSACTION", std::move(done))](Answers answers) mutable {
-          const auto prepared = find_tag(answers, "PREPARE TRANSACTION");
-          if (prepared != answers.list.end()) note_number(std::prev(prepared)->get());
+          if (!answers.error) note_number(answers.list.at(answers.list.size() - 2).get());
           check(std::move(answers));
         });
   }
@@ -240,19 +236,21 @@ class Connection final : public sql::Connection {
     pipeline_.send(expect("COMMIT", std::move(done)));
   }
 
-  void add_all(std::span<const std::string> statements) {
-    for (const std::string& statement : statements) pipeline_.add(statement, plan());
+  void finish(const char* command, const std::string& argument, Callback<> done) {
+    pipeline_.add(command + argument, Plan::once);
+    add_all(renewal_);
+    pipeline_.send(expect(command, std::move(done)));
   }
 
-  void send_alone(const char* command, const std::string& argument, Callback<> done) {
-    pipeline_.send_alone(command + argument, expect(command, std::move(done)));
+  void add_all(std::span<const std::string> statements) {
+    for (const std::string& statement : statements) pipeline_.add(statement, plan());
   }
 
   /// In a transaction that has failed, these commands succeed, and answer with the tag ROLLBACK. A
   /// failure after the expected tag is only of the session's renewal.
   Pipeline::Done expect(std::string_view tag, Callback<> done) {
     return [this, tag, done = std::move(done)](Answers answers) mutable {
-      if (find_tag(answers, tag) == answers.list.end()) {
+      if (!has_tag(answers, tag)) {
         return done(answers.error ? failure_of(*answers.error)
                                   : Failure{ErrorKind::invalid, "a statement in it had failed"});
       }
@@ -281,8 +279,8 @@ class Connection final : public sql::Connection {
   Pipeline pipeline_;
   std::shared_ptr<PGcancel> cancel_;
   std::pair<std::chrono::seconds, std::optional<std::chrono::milliseconds>> settings_;
-  /// Makes the session as it was when the branch began. It follows the branch's end, in the same
-  /// round trip.
+  /// Makes the session as it was when the branch began. It shares the round trip that ends the
+  /// branch. No sooner: its locks and its role must outlast a prepare.
   std::vector<std::string> renewal_;
 };
 

@@ -222,6 +222,10 @@ TEST_P(SqlStatements, NorDoesWhatAStoredFunctionDidHoweverItsTransactionEnded) {
                               : R"(
       CREATE FUNCTION meddle(n int) RETURNS int BEGIN
         SELECT 7 INTO @tenant; SET time_zone = '+03:00'; DO GET_LOCK(DATABASE(), 0); RETURN n; END)");
+  // With so few, each transaction waits for the connection of the last.
+  Client user = new_client();
+  const Teller bank{user, left_bank, {.connections = 2}};
+  const Teller other{user, right_bank};
   const auto session = [&](Transaction& tx) {
     const char* const ask = is_postgres ? R"(
         SELECT concat(pg_backend_pid(), current_setting('app.tenant', true), current_setting('TimeZone'),
@@ -230,28 +234,80 @@ TEST_P(SqlStatements, NorDoesWhatAStoredFunctionDidHoweverItsTransactionEnded) {
                                         : R"(
         SELECT CONCAT_WS(' ', CONNECTION_ID(), @tenant, @@time_zone, @@idle_transaction_timeout,
                          IS_FREE_LOCK(DATABASE())))";
-    return left.execute(tx, ask).one<std::string>();
+    return bank.execute(tx, ask).one<std::string>();
   };
-  const std::string fresh = client.atomically(session, once);
+  const std::string fresh = user.atomically(session, once);
 
   const std::map<std::string, std::function<void(Transaction&)>> endings{
       {"read only", [](Transaction&) {}},
-      {"one phase", [&](Transaction& tx) { left.add(tx, 1); }},
-      {"two phases", [&](Transaction& tx) { transfer(tx, 1); }},
+      {"one phase", [&](Transaction& tx) { bank.add(tx, 1); }},
+      {"two phases", [&](Transaction& tx) { other.add(tx, 1), bank.add(tx, 1); }},
       {"queued",
        [&](Transaction& tx) {
-         right.add(tx, 1);
-         left.queue(tx, "UPDATE accounts SET balance = meddle(balance + 1)");
+         other.add(tx, 1);
+         bank.queue(tx, "UPDATE accounts SET balance = meddle(balance + 1)");
        }},
       {"aborted", [](Transaction& tx) { tx.abort(); }}};
   for (const auto& [name, end] : endings) {
-    Transaction tx = client.begin(once);
-    EXPECT_EQ(left.execute(tx, left_bank.dialect("SELECT meddle(?)"), 5).one<int>(), 5);
+    Transaction tx = user.begin(once);
+    EXPECT_EQ(bank.execute(tx, left_bank.dialect("SELECT meddle(?)"), 5).one<int>(), 5);
     EXPECT_NE(session(tx), fresh);
     end(tx);
     if (name != "aborted") tx.commit();
-    EXPECT_EQ(client.atomically(session, once), fresh) << name;
+    EXPECT_EQ(user.atomically(session, once), fresh) << name;
   }
+}
+
+TEST_P(SqlStatements, NorDoesADatabaseOrRoleThatWasChosenUnseen) {
+  const std::string role = left_bank.name() + "_role";
+  left_bank.query("CREATE ROLE " + role);
+  left_bank.query(left_bank.is_postgres()
+                      ? "CREATE PROCEDURE become() LANGUAGE sql AS 'SET ROLE " + role + "'"
+                      : "CREATE PROCEDURE become() SQL SECURITY INVOKER SET ROLE " + role);
+  const auto who = [&](Transaction& tx) {
+    return left.execute(tx, "SELECT CURRENT_ROLE").one<sql::Rows::Cell>();
+  };
+  client.atomically(
+      [&](Transaction& tx) {
+        left.execute(tx, "CALL become()");
+        EXPECT_EQ(who(tx), role);
+      },
+      once);
+  EXPECT_NE(client.atomically(who, once), role);
+
+  client.atomically(
+      [&](Transaction& tx) {
+        run_natively(tx, {left_bank.is_postgres() ? "SET search_path = pg_catalog" : "USE mysql"});
+      },
+      once);
+  EXPECT_EQ(client.atomically([&](Transaction& tx) { return left.read(tx); }, once), 100);
+}
+
+TEST_P(SqlStatements, ASessionsLockLastsUntilItsPreparedBranchHasCommitted) {
+  const bool is_postgres = left_bank.is_postgres();
+  const auto is_free = [&] {
+    return left_bank
+        .query(is_postgres ? "SELECT pg_try_advisory_xact_lock(7)"
+                           : "SELECT IS_FREE_LOCK(DATABASE())")
+        .one<bool>();
+  };
+  const auto gate = std::make_shared<Gate>();
+  const auto hosted = client.host("gate", gate);
+  auto committed = meanwhile([&] {
+    client.atomically(
+        [&](Transaction& tx) {
+          left.execute(
+              tx, is_postgres ? "SELECT pg_advisory_lock(7)" : "SELECT GET_LOCK(DATABASE(), 0)");
+          left.add(tx, 1);
+          tx.enlist("gate");
+        },
+        once);
+  });
+  EXPECT_TRUE(eventually([&] { return left_bank.prepared() == 1; }));
+  EXPECT_FALSE(is_free());
+  gate->open();
+  committed.get();
+  EXPECT_TRUE(eventually(is_free));
 }
 
 TEST_P(SqlStatements, ASessionKeepsWhatItsLoginGaveIt) {
@@ -260,7 +316,8 @@ TEST_P(SqlStatements, ASessionKeepsWhatItsLoginGaveIt) {
   left_bank.query(fmt::format(
       fmt::runtime(is_postgres
                        ? "CREATE ROLE {0} LOGIN; ALTER ROLE {0} SET statement_timeout = '77s'"
-                       : "CREATE USER {0} WITH MAX_STATEMENT_TIME 77; GRANT ALL ON {1}.* TO {0}"),
+                       : "CREATE USER {0} WITH MAX_STATEMENT_TIME 77 MAX_USER_CONNECTIONS 9; GRANT "
+                         "ALL ON {1}.* TO {0}"),
       user, left_bank.name()));
   Client other = new_client();
   const Teller limited{
