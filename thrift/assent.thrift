@@ -930,6 +930,10 @@ service Orchestrations extends Conversations {
   Accepted publish(1: Work work, 2: string orchestration, 3: string type, 4: binary key,
                    5: binary body) throws (1: Failure failure)
 
+  /** For operators. Discards those that no instance has taken. */
+  Accepted drop_events(1: Work work, 2: string orchestration, 3: string type, 4: binary key)
+      throws (1: Failure failure)
+
   /**
    * For workers. Consumes the oldest event, or with `peek_past` only shows the one after that many.
    * If there is none, the next wakes the dialog `waiter`.

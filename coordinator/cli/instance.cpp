@@ -16,6 +16,8 @@ struct InstanceFlags {
   std::string at;
   std::string prefix;
   std::string reason = "by an operator";
+  std::string event_type;
+  std::string event_key;
 };
 
 std::vector<ListedInstance> matching(const Orchestrations& flows, const InstanceFlags& flags,
@@ -80,6 +82,12 @@ int list_events(const ToolOptions& options, const InstanceFlags& flags) {
   return print(Orchestrations{client}.events(flags.orchestration), options.json);
 }
 
+int drop_events(const ToolOptions& options, const InstanceFlags& flags) {
+  Client client = options.connect();
+  Orchestrations{client}.drop_events(flags.orchestration, flags.event_type, flags.event_key);
+  return print(Answer{}, options.json);
+}
+
 int resume_instances(const ToolOptions& options, const InstanceFlags& flags) {
   return change_instances(options, flags, "resumed",
                           flags.status.value_or(InstanceStatus::suspended),
@@ -113,7 +121,7 @@ void add_instance(Program& program) {
     app.add_option("orchestration", flags.orchestration)
         ->type_name("ORCHESTRATION")
         ->required(action != list_instances);
-    if (action == show_instance || action == list_events) return &app;
+    if (action == show_instance || action == list_events || action == drop_events) return &app;
     add_choice(app, "--status", flags.status, "running, suspended, finished or terminated")
         ->type_name("STATUS");
     app.add_option("--at", flags.at, "Only those that are in this shape")->type_name("SHAPE");
@@ -126,6 +134,9 @@ void add_instance(Program& program) {
       ->type_name("ID")
       ->required();
   add("events", "List the events that no instance has taken", list_events);
+  CLI::App* const drop = add("drop-events", "Discard those of one type and key", drop_events);
+  drop->add_option("type", flags.event_type)->type_name("TYPE")->required();
+  drop->add_option("key", flags.event_key)->type_name("KEY")->required();
   CLI::App* const resume = add("resume", "Run suspended ones again", resume_instances);
   CLI::App* const terminate =
       add("terminate", "End them, and compensate nothing", terminate_instances);

@@ -85,12 +85,17 @@ class Shell {
   int run_standard_input() {
     std::optional<Terminal> terminal;
     if (isatty(STDIN_FILENO) != 0 && !json_) terminal.emplace();
-    if (!terminal && !json_) interpreter_.run_unattended();
+    const bool is_unattended = !terminal && !json_;
+    if (is_unattended) interpreter_.run_unattended();
+    bool has_failed = false;
     while (const auto line = terminal ? terminal->read_line(interpreter_) : read_line(std::cin)) {
-      if (run(*line, "") == Step::exit) break;
+      const Step step = run(*line, "");
+      if (step == Step::exit) break;
+      if (step == Step::failed) has_failed = true;
     }
     if (interpreter_.is_in_transaction()) fmt::print(stderr, "the open transaction is aborted\n");
-    return EXIT_SUCCESS;
+    return is_unattended && (has_failed || interpreter_.is_in_transaction()) ? EXIT_FAILURE
+                                                                             : EXIT_SUCCESS;
   }
 
  private:

@@ -23,7 +23,7 @@ class Broker {
   void note_death(Group& group);
   Result<> unpark(Queue& queue, const std::string& group, Discard discard);
   std::vector<ParkedGroup> parked(Queue& queue, const std::string& after);
-  rpc::HalfEnded half_ended(Queue& queue, Duration older_than, const std::string& resume);
+  Result<rpc::HalfEnded> half_ended(Queue& queue, Duration older_than, const std::string& resume);
 
  private:
   /// Each is a letter in an alarm's key.

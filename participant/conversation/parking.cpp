@@ -86,7 +86,11 @@ std::vector<ParkedGroup> Broker::parked(Queue& queue, const std::string& after) 
   return page;
 }
 
-rpc::HalfEnded Broker::half_ended(Queue& queue, Duration older_than, const std::string& resume) {
+Result<rpc::HalfEnded> Broker::half_ended(Queue& queue, Duration older_than,
+                                          const std::string& resume) {
+  if (queue.name.starts_with(rpc::orchestration_prefix))
+    return Failure{ErrorKind::invalid,
+                   "an instance ends its own dialogs; use assent instance resume, or terminate"};
   const std::string prefix = keys::half_ended(queue.name);
   const Time before =
       std::max(shelf_.clock().now() - std::chrono::ceil<Time>(older_than) + Time{1}, Time{});

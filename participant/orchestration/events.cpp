@@ -71,6 +71,14 @@ void Service::publish(SessionId from, rpc::Publish call, Callback<rpc::Accepted>
   with_mailbox(from, std::move(call), use, std::move(done));
 }
 
+void Service::drop(SessionId from, rpc::DropEvents call, Callback<rpc::Accepted> done) {
+  const auto use = [](host::Branch& branch, const rpc::DropEvents& /*call*/, Mailbox& mailbox) {
+    mailbox.events.clear();
+    return rpc::Accepted{branch.id};
+  };
+  with_mailbox(from, std::move(call), use, std::move(done));
+}
+
 void Service::take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> done) {
   const auto use = [this](host::Branch& branch, const rpc::TakeEvent& call, Mailbox& mailbox) {
     rpc::Value reply{branch.id};

@@ -147,6 +147,13 @@ std::vector<UnclaimedEvents> Orchestrations::events(std::string_view name) const
   return found;
 }
 
+void Orchestrations::drop_events(std::string_view name, std::string_view type,
+                                 std::string_view key) const {
+  const rpc::DropEvents call{{}, std::string{name}, std::string{type}, std::string{key}};
+  client_->atomically([&](Transaction& tx) { tx.run(conversation::calling(tx, *client_, call)); },
+                      {.retries = 2});
+}
+
 bool Orchestrations::resume(std::string_view name, std::string_view id) const {
   return client::run_here(async_resume(name, id));
 }

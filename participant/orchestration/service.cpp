@@ -45,6 +45,7 @@ Service::Service(io::Loop& loop, wal::Log& log, rpc::Server& server, conversatio
   server.on<rpc::StartInstance>(std::bind_front(&Service::start, this));
   server.on<rpc::AwaitInstance>(std::bind_front(&Service::await, this));
   server.on<rpc::Publish>(std::bind_front(&Service::publish, this));
+  server.on<rpc::DropEvents>(std::bind_front(&Service::drop, this));
   server.on<rpc::TakeEvent>(std::bind_front(&Service::take, this));
   server.on<rpc::ListInstances>([this](SessionId, const rpc::ListInstances& call,
                                        Callback<rpc::InstancePage> done) { done(list(call)); });

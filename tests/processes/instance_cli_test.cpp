@@ -2,6 +2,7 @@
 
 #include <boost/json.hpp>
 
+#include <assent/conversations.h>
 #include <assent/local/cluster.h>
 #include <assent/shapes.h>
 #include <assent/store.h>
@@ -119,9 +120,19 @@ TEST_F(Payments, EventsThatNoInstanceHasTakenAreListedUntilTheyAreDropped) {
   EXPECT_EQ(flows.events("pay").size(), more_than_a_page + 1);
   EXPECT_THAT(tool({"events", "pay", "--json"}),
               HasSubstr(R"({"type":"thanks","key":"a/b","count":2})"));
-  EXPECT_EQ(say("state delete orchestration.pay event:thanks/a/b").at("ok"), true);
+  for (const char* key : {"a/b", "waiting"}) tool({"drop-events", "pay", "thanks", key});
   EXPECT_THAT(tool({"events", "pay"}), Not(HasSubstr("thanks")));
   tool({"events", "typo"}, 1);
+
+  // One that was waiting still is.
+  EXPECT_EQ(say("publish pay thanks waiting ta").at("ok"), true);
+  EXPECT_EQ(flows.await("pay", "waiting", 1min).status, InstanceStatus::finished);
+}
+
+TEST_F(Payments, AnInstancesDialogsCannotBeExpiredUnderIt) {
+  run("first", {10});
+  EXPECT_THAT([&] { Conversations{client}.expire_half_ended("orchestration.pay", 0s); },
+              ThrowsSaying<Error>("an instance ends its own dialogs"));
 }
 
 TEST_F(Payments, OperatorsListShowResumeAndTerminateSinglyOrByFilter) {

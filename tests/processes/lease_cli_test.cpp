@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <assent/leases.h>
 #include <assent/local/cluster.h>
 
@@ -107,6 +109,20 @@ TEST_F(LeaseCommands, ASignalReachesTheCommandAndTheLeaseIsReleased) {
   run.read_line();
   run.signal(SIGTERM);
   EXPECT_EQ(run.wait(), 128 + SIGTERM);
+  EXPECT_THAT(leases.list(), IsEmpty());
+}
+
+TEST_F(LeaseCommands, OnATerminalTheCommandCanReadItAndHearsItsInterrupt) {
+  local::write_file(scratch / "job",
+                    "trap 'exit 9' INT; read -r line </dev/tty; echo \"got $line\"; read -r line");
+  const Words words = tool({"lease", "run", "job"}, {"sh", scratch / "job"});
+  local::Process terminal{
+      {"script", "-qec", fmt::format("exec '{}'", fmt::join(words, "' '")), "/dev/null"}};
+  terminal.write("this\n");
+  while (!terminal.read_line().value().contains("got this")) {
+  }
+  terminal.write("\3");
+  EXPECT_EQ(terminal.wait(), 9);
   EXPECT_THAT(leases.list(), IsEmpty());
 }
 

@@ -103,6 +103,7 @@ TEST_F(Shell, NorDoThoseAfterAMistypedBeginThatNoOneSees) {
       "begin serialisable\nput east meant 1\ncommit\nput east alone 2\nbegin;\nput east meant 3\n"
       "abort\nbgein\nput east meant 4\ncommit\n'begin\nput east meant 5\n");
   EXPECT_THAT(piped.errors, HasSubstr("nothing was committed"));
+  EXPECT_EQ(piped.status, 1);
   EXPECT_THAT(say("begin serialisable"), is_error("invalid"));
   EXPECT_EQ(say("scan east '' ''"), R"({"ok":true,"rows":[["alone","2"]]})");
 }

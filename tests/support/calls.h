@@ -17,6 +17,6 @@ using AllCalls = boost::mp11::mp_list<
     RequireLease, BreakLease, ListLeases, CreateQueue, BeginDialog, Send, Receive, NextGroup,
     EndDialog, MoveDialog, SetTimer, GetState, SetState, Amend, NoteFailure, ListQueues, ListParked,
     Unpark, ListHalfEnded, Declare, AskOutline, StartInstance, AwaitInstance, ListInstances,
-    ListEvents, Publish, TakeEvent>;
+    ListEvents, DropEvents, Publish, TakeEvent>;
 
 }  // namespace assent::rpc

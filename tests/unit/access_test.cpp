@@ -17,10 +17,10 @@ std::vector<std::string_view> methods_that_need(Need need) {
 
 /// A new call needs an operator until it is listed, and then this test says so.
 TEST(Access, OnlyAnOperatorMayStepIn) {
-  EXPECT_THAT(
-      methods_that_need(Need::operating),
-      testing::UnorderedElementsAre("resolve", "forget", "backup", "create_credential",
-                                    "revoke_credential", "credentials", "break_lease", "unpark"));
+  EXPECT_THAT(methods_that_need(Need::operating),
+              testing::UnorderedElementsAre("resolve", "forget", "drop_events", "backup",
+                                            "create_credential", "revoke_credential", "credentials",
+                                            "break_lease", "unpark"));
 }
 
 TEST(Access, APassStandsForItsTokenAtOneStoreOnly) {

@@ -59,6 +59,10 @@ Result<> check_bounds(const Publish& call) {
   return all_of({check_event(call), check_size("an event", call.body, limits::value_bytes)});
 }
 
+Result<> check_bounds(const DropEvents& call) {
+  return check_event(call);
+}
+
 Result<> check_bounds(const TakeEvent& call) {
   return all_of(
       {check_event(call), unless(call.peek_past.value_or(0) >= 0, "a count cannot be negative")});

@@ -107,7 +107,9 @@ class Orchestrations {
   void list(std::string_view name, std::optional<InstanceStatus> status,
             const std::function<void(const Instance&)>& visit) const;
 
+  /// These are for the events that no instance has taken.
   std::vector<UnclaimedEvents> events(std::string_view name) const;
+  void drop_events(std::string_view name, std::string_view type, std::string_view key) const;
 
   /// Returns false if it is not suspended.
   bool resume(std::string_view name, std::string_view id) const;

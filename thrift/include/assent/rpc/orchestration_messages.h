@@ -94,6 +94,16 @@ struct Publish {
 };
 BOOST_DESCRIBE_STRUCT(Publish, (), (work, orchestration, type, key, body))
 
+struct DropEvents {
+  static constexpr std::string_view method = "drop_events";
+  using Reply = Accepted;
+  Work work;
+  std::string orchestration;
+  std::string type;
+  std::string key;
+};
+BOOST_DESCRIBE_STRUCT(DropEvents, (), (work, orchestration, type, key))
+
 struct TakeEvent {
   static constexpr std::string_view method = "take_event";
   using Reply = Value;
@@ -115,6 +125,7 @@ Result<> check_bounds(const AwaitInstance& call);
 Result<> check_bounds(const ListInstances& call);
 Result<> check_bounds(const ListEvents& call);
 Result<> check_bounds(const Publish& call);
+Result<> check_bounds(const DropEvents& call);
 Result<> check_bounds(const TakeEvent& call);
 
 }  // namespace assent::rpc

@@ -46,6 +46,7 @@ class Service {
   // events.cpp
   struct Mailbox;
   void publish(SessionId from, rpc::Publish call, Callback<rpc::Accepted> done);
+  void drop(SessionId from, rpc::DropEvents call, Callback<rpc::Accepted> done);
   void take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> done);
   Result<rpc::EventPage> list_events(const rpc::ListEvents& call);
   template <class Call, class Use>
