@@ -57,4 +57,5 @@ else()
   set(seeds 2000)
 endif()
 add_test(NAME Chaos.Sim COMMAND assent-chaos sim --seeds ${seeds})
-set_tests_properties(Chaos.Sim PROPERTIES COST 150 LABELS single-threaded)
+# It never waits, so on a slow machine it comes close to the usual timeout.
+set_tests_properties(Chaos.Sim PROPERTIES COST 150 LABELS single-threaded TIMEOUT 600)
