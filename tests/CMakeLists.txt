@@ -66,11 +66,11 @@ target_compile_definitions(processes-tests PRIVATE
 # These run a suite to a process, so that its tests share database servers. They mostly wait, so
 # their cost makes them start first.
 assent_test_program(sql
-  databases.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp setup_test.cpp shell_test.cpp
-  statement_test.cpp)
+  databases.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp session_test.cpp setup_test.cpp
+  shell_test.cpp statement_test.cpp)
 target_link_libraries(sql-tests PRIVATE Assent::local_databases)
 add_dependencies(sql-tests assent)
-foreach(suite Statements Failures Isolation Recovery Setup Sharing Shell)
+foreach(suite Statements Failures Isolation Recovery Sessions Setup Sharing Shell)
   add_test(NAME Sql.${suite} COMMAND sql-tests --gtest_filter=*Sql${suite}*)
   set_tests_properties(Sql.${suite} PROPERTIES
     COST 100 LABELS threaded FAIL_REGULAR_EXPRESSION "Running 0 tests")
