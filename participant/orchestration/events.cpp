@@ -25,9 +25,7 @@ struct Service::Mailbox {
 template <class Call, class Use>
 void Service::with_mailbox(SessionId from, Call call, Use use,
                            Callback<typename Call::Reply> done) {
-  const Result<> valid = rpc::check_bounds(call);
-  const Result<host::Branch*> branch =
-      queues_.host().admit(call.work, from, valid ? check_exists(call.orchestration) : valid);
+  const Result<host::Branch*> branch = queues_.host().admit(call.work, from, check(call));
   if (!branch) return done(branch.failure());
 
   const rpc::GetState lock{call.work, queue_of(call.orchestration),
@@ -98,9 +96,7 @@ void Service::take(SessionId from, rpc::TakeEvent call, Callback<rpc::Value> don
 }
 
 Result<rpc::EventPage> Service::list_events(const rpc::ListEvents& call) {
-  const Result<> valid = rpc::check_bounds(call);
-  if (const Result<> known = valid ? check_exists(call.orchestration) : valid; !known)
-    return known.failure();
+  if (const Result<> known = check(call); !known) return known.failure();
   rpc::EventPage page;
   page.resume =
       look_through(call.orchestration, mailbox_prefix, call.resume, [&](const Glimpse& seen) {

@@ -126,9 +126,7 @@ void Service::create(SessionId from, rpc::StartInstance call, Callback<rpc::Star
 }
 
 void Service::await(SessionId from, rpc::AwaitInstance&& call, Callback<Instance> done) {
-  const Result<> valid = rpc::check_bounds(call);
-  if (const Result<> known = valid ? check_exists(call.orchestration) : valid; !known)
-    return done(known.failure());
+  if (const Result<> known = check(call); !known) return done(known.failure());
   std::pair place{queue_of(call.orchestration), group_of(call.id)};
   look(watchers_
            .emplace(std::piecewise_construct, std::forward_as_tuple(std::move(place)),
@@ -159,9 +157,7 @@ void Service::look(Watcher& watcher) {
 }
 
 Result<rpc::InstancePage> Service::list(const rpc::ListInstances& call) {
-  const Result<> valid = rpc::check_bounds(call);
-  if (const Result<> known = valid ? check_exists(call.orchestration) : valid; !known)
-    return known.failure();
+  if (const Result<> known = check(call); !known) return known.failure();
   rpc::InstancePage page;
   page.resume =
       look_through(call.orchestration, group_prefix, call.resume, [&](const Glimpse& seen) {

@@ -29,6 +29,12 @@ class Service {
   using Watchers = std::multimap<std::pair<std::string, std::string>, Watcher>;
 
   Result<> check_exists(const std::string& orchestration) const;
+  template <class Call>
+  Result<> check(const Call& call) const {
+    const Result<> valid = rpc::check_bounds(call);
+    return valid ? check_exists(call.orchestration) : valid;
+  }
+
   void declare(SessionId from, const rpc::Declare& call, Callback<> done);
   Result<std::vector<OutlineEntry>> outline(const std::string& orchestration) const;
   void start(SessionId from, rpc::StartInstance call, Callback<rpc::Started> done);
