@@ -66,7 +66,7 @@ target_compile_definitions(processes-tests PRIVATE
 # These run a suite to a process, so that its tests share database servers. They mostly wait, so
 # their cost makes them start first.
 assent_test_program(sql
-  databases.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp session_test.cpp setup_test.cpp
+  databases.cpp effects_test.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp session_test.cpp setup_test.cpp
   shell_test.cpp statement_test.cpp)
 target_link_libraries(sql-tests PRIVATE Assent::local_databases)
 add_dependencies(sql-tests assent)

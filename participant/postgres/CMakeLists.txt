@@ -1,2 +1,2 @@
-assent_library(postgres connection.cpp gates.cpp inspector.cpp lender.cpp link.cpp pipeline.cpp postgres.cpp)
+assent_library(postgres connection.cpp gates.cpp inspector.cpp lender.cpp link.cpp notifications.cpp pipeline.cpp postgres.cpp)
 target_link_libraries(assent_postgres PUBLIC Assent::sql PkgConfig::Libpq)

@@ -5,6 +5,7 @@
 
 #include "gates.h"
 #include "lender.h"
+#include "notifications.h"
 #include "pipeline.h"
 
 namespace assent::postgres {
@@ -15,8 +16,12 @@ using Plan = Pipeline::Plan;
 
 constexpr std::size_t most_parameters = 65'535;
 
-/// A transaction is given a number when it first writes.
-const std::string ask_for_number = "SELECT pg_catalog.pg_current_xact_id_if_assigned()";
+/// A transaction is given a number when it first writes. One that may have notified unseen takes
+/// one here, unless it is read-only and so could not write its mark.
+const std::string ask_for_number = fmt::format(
+    "SELECT CASE WHEN {} OR pg_catalog.current_setting('transaction_read_only') = 'on' "
+    "THEN pg_catalog.pg_current_xact_id_if_assigned() ELSE pg_catalog.pg_current_xact_id() END",
+    Notifications::is_tracing);
 const std::string take_a_number = "SELECT pg_catalog.pg_current_xact_id()";
 const std::string write_mark =
     "INSERT INTO assent.marks (tx, receipt, has_committed) VALUES ($1, 0, true)";
@@ -45,6 +50,7 @@ std::vector<std::string> begin_for(const sql::Connection::Opening& opening) {
       opening.isolation ? fmt::format(" ISOLATION LEVEL {}", rpc::name_of(opening.isolation)) : "";
   std::vector statements{
       fmt::format("BEGIN{} READ {}", level, opening.is_read_only ? "ONLY" : "WRITE")};
+  statements.append_range(Notifications::start_tracing);
   if (sql::is_strong(opening.isolation)) statements.append_range(shut_other_gates(opening));
   return statements;
 }
@@ -83,6 +89,7 @@ class Connection final : public sql::Connection {
         pipeline_{loop, link_.get(), socket()},
         cancel_{PQgetCancel(link_.get()), PQfreeCancel} {
     lender_.watch(link_);
+    notifications_.watch(link_);
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -102,6 +109,7 @@ class Connection final : public sql::Connection {
                    pipeline_.send([this, asks, done = std::move(done)](Answers answers) mutable {
                      if (answers.error) return done(failure_of(*answers.error));
                      if (asks) note_number(answers.pop().get());
+                     branch().has_written |= notifications_.take();
                      for (const Answer& answer : answers.list)
                        branch().has_written |= tells_of_a_write(answer.get());
                      done(rows_of(answers.pop().get()));
@@ -134,6 +142,7 @@ class Connection final : public sql::Connection {
         return finish("ROLLBACK PREPARED", gid(), std::move(done));
       case Ending::release:
         pipeline_.add(refuse_hidden_writes, plan());
+        pipeline_.add("CLOSE ALL", plan());  // COMMIT would run a held cursor, which might write.
         return commit(std::move(done));
       case Ending::roll_back:
         if (!branch().is_open || is_spoilt()) return done({});
@@ -160,7 +169,6 @@ class Connection final : public sql::Connection {
   void look_at(const sql::Keywords& words) {
     const bool is_harmless = words.is_ordinary() || ends_with_the_transaction(words);
     if (!is_harmless || pipeline_.cached() >= most_cached_statements) spoil();
-    if (words.mentions("pg_notify")) branch().has_written = true;
   }
 
   /// Puts statements in the pipeline, after whatever begins the branch, for `then` to send.
@@ -174,13 +182,20 @@ class Connection final : public sql::Connection {
             then(failure_of(*answers.error));
           });
     }
-    if (!std::exchange(branch().is_open, true)) add_all(begin_for(branch().opening));
+    if (!branch().is_open) add_all(open_branch());
     for (const sql::Statement& statement : statements) {
       look_at(sql::Keywords{statement.text});
       pipeline_.add(statement.text, statement.parameters.empty() ? Plan::once : plan(),
                     statement.parameters);
     }
     then({});
+  }
+
+  /// Returns the statements that begin it.
+  std::vector<std::string> open_branch() {
+    branch().is_open = true;
+    notifications_.take();  // Those of the last branch's ending.
+    return begin_for(branch().opening);
   }
 
   /// These are set outside any transaction, and seldom change. Outside a branch nothing may be
@@ -262,19 +277,21 @@ class Connection final : public sql::Connection {
 
   sql::Rows lend_now(Borrower& borrower) {
     if (const auto change = change_of_settings()) link_.query(*change);
-    if (!std::exchange(branch().is_open, true))
-      link_.query(fmt::format("{}", fmt::join(begin_for(branch().opening), "; ")));
+    if (!branch().is_open) link_.query(fmt::format("{}", fmt::join(open_branch(), "; ")));
     try {
-      branch().has_written |= lender_.lend(link_, borrower);
+      notifications_.watch_during(link_,
+                                  [&] { branch().has_written |= lender_.lend(link_, borrower); });
     } catch (const sql::StatementError&) {
       spoil();
       throw;
     }
+    branch().has_written |= notifications_.take();
     note_number(link_.query(ask_for_number).one<sql::Rows::Cell>().value_or(""));
     return {};
   }
 
   Lender lender_;
+  Notifications notifications_;
   Link link_;
   Pipeline pipeline_;
   std::shared_ptr<PGcancel> cancel_;

@@ -42,11 +42,6 @@ ErrorKind kind_of_refusal(std::string_view message) {
   return ErrorKind::unavailable;
 }
 
-std::string_view field(const PGresult* answer, char code) {
-  const char* const value = PQresultErrorField(answer, code);
-  return value == nullptr ? "" : value;
-}
-
 ErrorKind kind_of_error(const PGresult* answer) {
   const std::string_view code = field(answer, PG_DIAG_SQLSTATE);
   if (field(answer, PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") return ErrorKind::unavailable;
@@ -138,6 +133,11 @@ sql::Rows Link::query(const std::string& text) const {
   const Answer answer{PQexec(get(), text.c_str()), PQclear};
   if (auto error = error_of(answer.get(), get())) throw std::move(*error);
   return rows_of(answer.get());
+}
+
+std::string_view field(const PGresult* answer, char code) {
+  const char* const value = PQresultErrorField(answer, code);
+  return value == nullptr ? "" : value;
 }
 
 std::optional<sql::StatementError> error_of(const PGresult* answer, const PGconn* connection) {

@@ -37,6 +37,9 @@ class Link {
   sql::Rows facts_;
 };
 
+/// Of an error or a notice. Empty if it has none such.
+std::string_view field(const PGresult* answer, char code);
+
 /// Nothing for a success. With no answer, or one that libpq made up, the connection is lost.
 std::optional<sql::StatementError> error_of(const PGresult* answer, const PGconn* connection);
 

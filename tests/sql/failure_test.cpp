@@ -177,27 +177,6 @@ TEST_P(SqlFailures, WhatCannotBePreparedOrUndoneIsRefused) {
   EXPECT_EQ(right_bank.balance(), 100);
 }
 
-TEST_P(SqlFailures, AnEffectInsideAQueryDoesNotPassForARead) {
-  right_bank.query(fmt::format(
-      "CREATE EXTENSION postgres_fdw; CREATE SERVER own FOREIGN DATA WRAPPER postgres_fdw OPTIONS "
-      "(host '127.0.0.1', port '{}', dbname '{}');"
-      "CREATE USER MAPPING FOR admin SERVER own OPTIONS (user 'admin');"
-      "CREATE FOREIGN TABLE far (balance int) SERVER own OPTIONS (table_name 'accounts')",
-      right_bank.server().port(), right_bank.name()));
-  for (const char* query :
-       {"WITH x AS (UPDATE far SET balance = 7 RETURNING 1) SELECT count(*) FROM x",
-        "SELECT pg_notify('a', 'b')"}) {
-    EXPECT_THAT(
-        [&] {
-          client.atomically([&](Transaction& tx) { left.add(tx, 1), right.execute(tx, query); });
-        },
-        testing::ThrowsMessage<Error>(testing::ContainsRegex("cannot (be prepared|PREPARE)")));
-  }
-  client.atomically(
-      [&](Transaction& tx) { left.add(tx, 1), right.execute(tx, "SELECT * FROM far"); }, once);
-  EXPECT_EQ(left_bank.balance() + right_bank.balance(), 201);
-}
-
 TEST_P(SqlFailures, ALostReplyToACommitInOnePhaseIsNeverCalledAnAbort) {
   local::Proxy proxy{left_bank.server().port()};
   Client distant = new_client();
