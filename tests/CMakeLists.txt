@@ -37,7 +37,7 @@ endfunction()
 
 assent_tests(unit single-threaded
   access_test.cpp codec_test.cpp detector_test.cpp idl_test.cpp lock_model_test.cpp lock_test.cpp log_test.cpp
-  retry_test.cpp text_test.cpp)
+  recent_aborts_test.cpp retry_test.cpp text_test.cpp)
 target_sources(unit-tests PRIVATE assent.json)
 # RapidCheck uses std::aligned_storage.
 target_compile_options(unit-tests PRIVATE -Wno-deprecated-declarations)
@@ -46,11 +46,12 @@ target_compile_definitions(unit-tests PRIVATE IDL_JSON="${CMAKE_CURRENT_BINARY_D
 assent_tests(simulated single-threaded
   anomalies_test.cpp chaos_test.cpp commit_test.cpp crash_test.cpp deadlock_test.cpp
   failover_test.cpp field_faults_test.cpp joining_test.cpp lease_test.cpp operator_test.cpp
-  orchestration_scopes_test.cpp orchestration_test.cpp outcome_test.cpp scaling_test.cpp scenario.cpp)
+  orchestration_scopes_test.cpp orchestration_test.cpp outcome_test.cpp overload_test.cpp
+  scaling_test.cpp scenario.cpp)
 
 assent_tests(threaded threaded
   backup_test.cpp conversation_test.cpp coroutine_test.cpp disk_test.cpp injected_faults_test.cpp
-  isolation_test.cpp leases_test.cpp resource_test.cpp roles_test.cpp scope_test.cpp
+  isolation_test.cpp leases_test.cpp loop_test.cpp resource_test.cpp roles_test.cpp scope_test.cpp
   store_test.cpp worker_test.cpp)
 
 assent_tests(processes threaded
@@ -66,8 +67,8 @@ target_compile_definitions(processes-tests PRIVATE
 # These run a suite to a process, so that its tests share database servers. They mostly wait, so
 # their cost makes them start first.
 assent_test_program(sql
-  databases.cpp effects_test.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp session_test.cpp setup_test.cpp
-  shell_test.cpp statement_test.cpp)
+  databases.cpp effects_test.cpp failure_test.cpp isolation_test.cpp recovery_test.cpp session_test.cpp
+  setup_test.cpp shell_test.cpp statement_test.cpp)
 target_link_libraries(sql-tests PRIVATE Assent::local_databases)
 add_dependencies(sql-tests assent)
 foreach(suite Statements Failures Isolation Recovery Sessions Setup Sharing Shell)

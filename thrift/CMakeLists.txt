@@ -4,7 +4,7 @@ assent_library(thrift
   io/tcp.cpp io/timer.cpp io/tls.cpp io/tls_stream.cpp
   rpc/access.cpp rpc/channel.cpp rpc/codec.cpp rpc/conversation_messages.cpp rpc/credential.cpp
   rpc/lease_messages.cpp rpc/link.cpp rpc/messages.cpp rpc/operator_messages.cpp
-  rpc/orchestration_messages.cpp rpc/route.cpp rpc/server.cpp)
+  rpc/orchestration_messages.cpp rpc/recent_aborts.cpp rpc/route.cpp rpc/server.cpp)
 target_compile_definitions(assent_thrift PRIVATE ASSENT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assent_thrift
   PUBLIC Boost::headers PkgConfig::Thrift Threads::Threads absl::function_ref absl::strings fmt::fmt

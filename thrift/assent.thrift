@@ -334,6 +334,8 @@ struct Work {
   /** From a joined service: what `enlist` returned for this resource. */
   9: optional i64 permit
   10: optional string trace
+  /** The transaction has work elsewhere already. Under overload, such go before new ones. */
+  11: optional bool is_under_way
 }
 
 struct Value {

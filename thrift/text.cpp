@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
@@ -27,8 +29,9 @@ std::string quoted(std::string_view bytes) {
 }
 
 std::string printable(std::string_view bytes) {
-  return absl::StrReplaceAll(escaped(bytes.substr(0, limits::reason_bytes)),
-                             {{R"(\\)", R"(\)"}, {R"(\")", R"(")"}});
+  bytes = bytes.substr(0, limits::reason_bytes);
+  if (std::ranges::all_of(bytes, absl::ascii_isprint)) return std::string{bytes};
+  return absl::StrReplaceAll(escaped(bytes), {{R"(\\)", R"(\)"}, {R"(\")", R"(")"}});
 }
 
 std::string duration(Duration duration) {

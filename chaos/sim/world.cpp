@@ -78,8 +78,10 @@ std::optional<Instant> Machine::next_turn() {
 }
 
 void Machine::take_turn() {
-  if (!events_.empty() && events_.begin()->first <= world_.now())
+  if (!events_.empty() && events_.begin()->first <= world_.now()) {
+    time_behind_ = world_.now() - events_.begin()->first;
     events_.extract(events_.begin()).mapped().task();
+  }
   agenda().run(now());
   if (resume_) resume_();
 }

@@ -170,16 +170,18 @@ void Attempt::start(const std::string& store, Access access, std::shared_ptr<Err
 
 rpc::Work Attempt::work_for(std::string resource) const {
   const auto known = std::ranges::find(members_, resource, name_of);
-  return {.resource = std::move(resource),
-          .tx = terms_.id,
-          .branch = known == members_.end() ? BranchId::none : known->enlistment.branch,
-          .timeout = terms_.time_left(agent_.loop().now()),
-          .isolation = terms_.isolation,
-          .born = terms_.born,
-          .joined = terms_.joined,
-          .lock_timeout = terms_.lock_timeout,
-          .permit = known == members_.end() ? std::nullopt : known->permit,
-          .trace = traceparent_of(terms_.trace)};
+  return {
+      .resource = std::move(resource),
+      .tx = terms_.id,
+      .branch = known == members_.end() ? BranchId::none : known->enlistment.branch,
+      .timeout = terms_.time_left(agent_.loop().now()),
+      .isolation = terms_.isolation,
+      .born = terms_.born,
+      .joined = terms_.joined,
+      .lock_timeout = terms_.lock_timeout,
+      .permit = known == members_.end() ? std::nullopt : known->permit,
+      .trace = traceparent_of(terms_.trace),
+      .is_under_way = is_shared_ || may_hold_more_than_one() ? std::optional{true} : std::nullopt};
 }
 
 /// Two first requests in flight at once can land on either side of a restart.

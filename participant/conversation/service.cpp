@@ -54,6 +54,9 @@ class Service::Parts {
   /// Any failure ends the branch.
   template <class Call, class Reply = typename Call::Reply>
   void work(SessionId from, Call&& call, Callback<Reply> done) {
+    // These carry on what senders began, so under overload they must not lose out to more senders.
+    if (std::is_same_v<Call, rpc::Receive> || std::is_same_v<Call, rpc::NextGroup>)
+      call.work.is_under_way = true;
     const Result<host::Branch*> branch = host_.admit(call.work, from, rpc::check_bounds(call));
     if (!branch) return done(branch.failure());
     Callback<Reply> reply = [this, tx = call.work.tx,

@@ -1,6 +1,7 @@
 // How work comes to have a branch, and how one that has not been voted on is dropped.
 
 #include <assent/host/host.h>
+#include <assent/tables.h>
 
 namespace assent::host {
 
@@ -28,9 +29,17 @@ Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from
 }
 
 Result<Branch*> Host::admit(const rpc::Work& work, SessionId from, const Result<>& validity) {
-  Result<Branch*> branch = validity ? admit(work, from) : validity.failure();
+  Result<Branch*> branch = !validity           ? validity.failure()
+                           : should_shed(work) ? shedder_.refuse()
+                                               : admit(work, from);
   if (!branch) abandon(work.tx, branch.failure());
   return branch;
+}
+
+/// Only ever a transaction's first work here.
+bool Host::should_shed(const rpc::Work& work) {
+  return shedder_.should_refuse(arrival_of(work)) && work.branch == BranchId::none &&
+         find(work.tx) == nullptr;
 }
 
 Result<Branch*> Host::find_or_open(const rpc::Work& work) {
@@ -49,6 +58,8 @@ Result<Branch*> Host::find_or_open(const rpc::Work& work) {
 }
 
 Branch& Host::open(const rpc::Work& work) {
+  shedder_.on_opened(arrival_of(work));
+  shrink_if_sparse(branches_);
   return *(branches_[work.tx] =
                std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}, loop_.now()));
 }

@@ -13,6 +13,7 @@ Host::Host(io::Loop& loop, std::string name, Backend& backend, std::size_t max_o
       backend_{backend},
       traits_{backend.traits()},
       max_open_{max_open},
+      shedder_{loop, name_, max_open},
       last_branch_{static_cast<std::int64_t>(loop.random() >> 12U)},  // Exact in JavaScript too.
       run_{last_branch_},
       locks_{name_, traits_.escalation},
@@ -284,6 +285,7 @@ void Host::close(Branch& branch) {
   const auto entry = branches_.find(branch.tx());
   const std::unique_ptr<Branch> closing = std::move(entry->second);
   branches_.erase(entry);
+  shedder_.on_closed(closing->arrival);
   if (closing->closing_watcher) closing->closing_watcher(false);
 }
 

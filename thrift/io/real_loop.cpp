@@ -110,6 +110,7 @@ class RealLoop final : public Loop {
     return std::chrono::floor<std::chrono::microseconds>(
         std::chrono::system_clock::now().time_since_epoch());
   }
+  Duration time_behind() const override { return time_behind_; }
   std::uint64_t random() override {
     return std::uniform_int_distribution<std::uint64_t>{}(entropy_);
   }
@@ -135,11 +136,21 @@ class RealLoop final : public Loop {
   void run() {
     const auto keep_running = asio::make_work_guard(context_);
     while (!stopping_ || inbox_.has_tasks()) {
-      linger_or_sleep([this] { return context_.poll() > 0 || inbox_.has_tasks(); },
-                      [this] { sleep(); });
+      linger_or_sleep([this] { return poll(); }, [this] { sleep(); });
       inbox_.run(tasks_per_turn);
-      agenda().run(now());
+      const Instant time = now();
+      if (!busy_since_) busy_since_ = time;
+      time_behind_ = time - *busy_since_;
+      agenda().run(time);
     }
+  }
+
+  /// Returns whether it found anything to do.
+  bool poll() {
+    if (context_.poll() > 0 || inbox_.has_tasks()) return true;
+    busy_since_.reset();
+    time_behind_ = {};
+    return false;
   }
 
   void sleep() {
@@ -151,6 +162,8 @@ class RealLoop final : public Loop {
   asio::io_context context_{1};
   Inbox inbox_;
   std::random_device entropy_;
+  std::optional<Instant> busy_since_;
+  Duration time_behind_{};
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -47,6 +47,7 @@ class Machine final : public io::Loop {
   void post(Task task) override;
   Instant now() const override;
   std::chrono::microseconds time_of_day() const override;
+  Duration time_behind() const override { return time_behind_; }
   std::uint64_t random() override;
   void dial(const io::Address& address, Callback<std::unique_ptr<io::Stream>> done) override;
   std::unique_ptr<io::Listener> listen(const io::Address& address, Acceptor accept) override;
@@ -63,6 +64,8 @@ class Machine final : public io::Loop {
   std::string name_;
   bool is_alive_ = true;
   Instant paused_until_;
+  /// How late the last event ran, which only a pause makes it.
+  Duration time_behind_{};
   Duration steady_lead_{};
   Duration day_lead_{};
   struct Event {

@@ -62,6 +62,9 @@ class Loop {
   /// any thread.
   virtual std::chrono::microseconds time_of_day() const = 0;
 
+  /// How long it has had more to do than it could finish, as of this turn.
+  virtual Duration time_behind() const = 0;
+
   virtual std::uint64_t random() = 0;
 
   /// Never calls `done` before returning.

@@ -69,10 +69,11 @@ struct Work {
   std::optional<milliseconds> lock_timeout;
   std::optional<std::int64_t> permit;
   std::optional<std::string> trace;
+  std::optional<bool> is_under_way;
 };
 BOOST_DESCRIBE_STRUCT(Work, (),
                       (resource, tx, branch, timeout, isolation, born, joined, lock_timeout, permit,
-                       trace))
+                       trace, is_under_way))
 
 struct Value {
   BranchId branch = BranchId::none;

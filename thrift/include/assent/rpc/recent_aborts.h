@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <deque>
+#include <memory>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -12,32 +14,31 @@ namespace assent::rpc {
 
 /// Why the latest transactions to abort did so, for requests that arrive after the fact. It is
 /// bounded, so nothing may depend on it for safety.
+///
+/// Under overload, long runs of a client's transactions abort for one cause, and each must cost
+/// little. So neighbouring ids share a page, and a cause that repeats is kept once.
 class RecentAborts {
  public:
   /// Keeps the first cause given for a transaction.
-  void add(const TxId& tx, const Failure& cause) {
-    if (!causes_.try_emplace(tx, cause).second) return;
-    order_.push_back(tx);
-    bytes_ += entry_bytes + cause.message.size();
-    while (bytes_ > most_bytes) {
-      const auto oldest = causes_.find(order_.front());
-      bytes_ -= entry_bytes + oldest->second.message.size();
-      causes_.erase(oldest);
-      order_.pop_front();
-    }
-  }
+  void add(const TxId& tx, const Failure& cause);
 
-  const Failure* find(const TxId& tx) const {
-    const auto found = causes_.find(tx);
-    return found == causes_.end() ? nullptr : &found->second;
-  }
+  const Failure* find(const TxId& tx) const;
 
  private:
-  static constexpr std::size_t entry_bytes = 128;
-  static constexpr std::size_t most_bytes = 8'000'000;
+  static constexpr std::size_t page_entries = 16;
 
-  boost::unordered_flat_map<TxId, Failure> causes_;
+  struct Page {
+    std::array<std::shared_ptr<const Failure>, page_entries> causes;
+    std::size_t bytes = 0;
+  };
+
+  static std::size_t place_of(const TxId& tx);
+  static TxId first_of_page(TxId tx);
+
+  boost::unordered_flat_map<TxId, std::unique_ptr<Page>> pages_;
+  /// Oldest first.
   std::deque<TxId> order_;
+  std::shared_ptr<const Failure> last_cause_;
   std::size_t bytes_ = 0;
 };
 

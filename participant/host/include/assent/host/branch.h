@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include <assent/host/shedder.h>
 #include <assent/io/loop.h>
 #include <assent/lock_manager.h>
 #include <assent/resource.h>
@@ -23,6 +24,10 @@ struct Consent {
   Vote vote = Vote::yes;
   BranchId branch = BranchId::none;
 };
+
+inline Arrival arrival_of(const rpc::Work& work) {
+  return work.is_under_way.value_or(false) ? Arrival::under_way : Arrival::fresh;
+}
 
 /// One transaction's part at one resource.
 ///
@@ -48,6 +53,7 @@ struct Branch {
   Branch(LockManager& manager, const rpc::Work& work, BranchId id, Instant now)
       : id{id},
         opened{now},
+        arrival{arrival_of(work)},
         trace{traceparent_of(trace_in(work.trace))},
         isolation{work.isolation},
         locks{manager, work.tx, work.born} {}
@@ -57,6 +63,7 @@ struct Branch {
   /// A deputy changes it to the receipt, as it votes yes.
   BranchId id;
   Instant opened;
+  Arrival arrival;
   std::optional<std::string> trace;
   std::optional<Isolation> isolation;
   State state = State::working;

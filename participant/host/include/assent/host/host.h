@@ -11,6 +11,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <assent/host/branch.h>
+#include <assent/host/shedder.h>
 #include <assent/io/loop.h>
 #include <assent/limits.h>
 #include <assent/rpc/operator_messages.h>
@@ -53,7 +54,8 @@ class Host {
   /// The branch for a piece of work, which is opened if this is the first.
   Result<Branch*> admit(const rpc::Work& work, std::optional<SessionId> from);
 
-  /// The same for a request that has been checked. Any failure ends the branch.
+  /// The same for a request that has been checked, and that overload may turn away. Any failure
+  /// ends the branch.
   Result<Branch*> admit(const rpc::Work& work, SessionId from, const Result<>& validity);
 
   /// The same with no checks, and no timeout or tether.
@@ -142,6 +144,7 @@ class Host {
 
   void tell(const rpc::Report& report);
   Branch* find(const TxId& tx);
+  bool should_shed(const rpc::Work& work);
   Branch& open(const rpc::Work& work);
   Result<Branch*> branch_to_vote(const TxId& tx, BranchId id);
   std::vector<TxId> matching(absl::FunctionRef<bool(const Branch&)> matches) const;
@@ -162,6 +165,7 @@ class Host {
   Backend& backend_;
   Backend::Traits traits_;
   std::size_t max_open_;
+  Shedder shedder_;
   std::vector<Audience*> audiences_;
   /// Starts at random, so that no number is given out twice, even across a restart.
   std::int64_t last_branch_;
