@@ -30,7 +30,7 @@ class Shedder {
 
   bool should_refuse(Arrival arrival);
 
-  /// Returns the reason.
+  /// Notes that one was refused, and returns the reason to give it.
   const Failure& refuse();
 
  private:
