@@ -126,14 +126,18 @@ void Channel::finish_frame(std::size_t start) {
 }
 
 void Channel::end_turn() {
-  if (!output_.empty()) stream_->write(output_);
+  const bool has_output = !output_.empty();
+  if (has_output) stream_->write(output_);
   shrink_if_empty(output_);
   if (closing_) return observer_.on_closed(std::string{*closing_});
-  if (paused_ && !is_backed_up()) {
-    paused_ = false;
-    stream_->resume();
-    deliver_buffered();
-  }
+  if (!paused_ || is_backed_up()) return;
+
+  // Not until the next turn, or a client that reads as fast as it is answered would keep the loop
+  // from every other connection.
+  if (has_output) return turn_.after(Duration{1});
+  paused_ = false;
+  stream_->resume();
+  deliver_buffered();
 }
 
 void Channel::check_silence() {
