@@ -169,6 +169,7 @@ class Connection final : public sql::Connection {
   void look_at(const sql::Keywords& words) {
     const bool is_harmless = words.is_ordinary() || ends_with_the_transaction(words);
     if (!is_harmless || pipeline_.cached() >= most_cached_statements) spoil();
+    if (words.mentions("pg_notify")) branch().has_written = true;
   }
 
   /// Puts statements in the pipeline, after whatever begins the branch, for `then` to send.
