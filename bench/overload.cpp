@@ -1,10 +1,12 @@
 // More load than the server can carry.
 
 #include <algorithm>
+#include <list>
+#include <numeric>
 #include <sched.h>
 #include <thread>
 
-#include <assent/client/agent.h>
+#include <assent/client/attempt.h>
 #include <assent/local/cluster.h>
 
 #include "rounds.h"
@@ -14,21 +16,30 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A transaction writes one row in each of these, in turn.
-using Writes = std::span<const char* const>;
+using Names = std::span<const std::string>;
 
-/// Makes the calls that the library would, without the library: a coroutine for each transaction
-/// would cost the load's maker more than the server. It lives on its client's loop.
+/// What each transaction does.
+struct Offering {
+  /// It writes one row in each, in turn.
+  std::vector<std::string> stores;
+  /// Processes that only vote.
+  client::Ending ending;
+};
+
+/// Drives the library's attempts by callbacks: a coroutine for each transaction would cost the
+/// load's maker more than the server. It lives on its client's loop.
 class Flood {
  public:
   struct Counts {
     std::int64_t begun = 0;
-    std::int64_t committed = 0;
     std::int64_t refused = 0;
+    std::int64_t failed_otherwise = 0;
+    /// One for each commit.
+    std::vector<float> latencies_us;
   };
 
-  Flood(client::Agent& agent, Writes writes)
-      : agent_{agent}, writes_{writes}, tick_{agent.loop(), [this] { tick(); }} {}
+  Flood(client::Agent& agent, const Offering& offering)
+      : agent_{agent}, offering_{offering}, tick_{agent.loop(), [this] { tick(); }} {}
 
   /// Each that ends is followed by another.
   void keep_in_flight(int count) {
@@ -41,12 +52,14 @@ class Flood {
     tick();
   }
 
-  const Counts& counts() const { return counts_; }
+  Counts take_counts() { return std::exchange(counts_, {}); }
 
  private:
+  using AttemptPtr = std::shared_ptr<client::Attempt>;
+
   /// Reads replies between one batch and the next, even when it is late.
   void tick() {
-    constexpr std::int64_t batch = 512;
+    constexpr std::int64_t batch = 256;
     const std::chrono::duration<double> elapsed = agent_.loop().now() - started_;
     const auto owed = static_cast<std::int64_t>(per_second_ * elapsed.count()) - counts_.begun;
     for (auto left = std::min(owed, batch); left > 0; --left) begin();
@@ -55,36 +68,34 @@ class Flood {
 
   void begin() {
     ++counts_.begun;
-    write({agent_.try_mint().value()});
+    const std::optional<TxId> id = agent_.try_mint();
+    if (!id) return end({}, agent_.check_room().failure());
+    const client::Terms terms{*id, agent_.loop().now(), rpc::default_timeout};
+    go_on(std::make_shared<client::Attempt>(agent_, terms), offering_.stores);
   }
 
-  void write(rpc::Commit commit) {
-    const std::size_t done = commit.enlistments.size();
-    if (done == writes_.size()) {
-      return agent_.coordinator().call(commit, lifetime_.guard([this](const auto& verdict) {
-        end(verdict ? verdict->cause : verdict.failure());
-      }));
+  void go_on(const AttemptPtr& attempt, Names left) {
+    if (left.empty()) {
+      return attempt->commit(
+          offering_.ending,
+          lifetime_.guard([this, began = attempt->terms().began](const auto& verdict) {
+            end(began, verdict->cause);
+          }));
     }
-    rpc::Put put{{writes_[done], commit.tx}, std::to_string(written_++ % keys), "v"};
-    if (done > 0) put.work.is_under_way = true;
-    agent_.coordinator().call(
-        put, lifetime_.guard([this, commit = std::move(commit)](const auto& value) mutable {
-          if (!value) return give_up(commit, value.failure());
-          commit.enlistments.push_back({writes_[commit.enlistments.size()], value->branch});
-          write(std::move(commit));
-        }));
+    attempt->call(rpc::Put{{left.front()}, std::to_string(written_++ % keys), "v"},
+                  client::Access::write, lifetime_.guard([=, this](const auto& value) {
+                    value ? go_on(attempt, left.subspan(1))
+                          : end(attempt->terms().began, value.failure());
+                  }));
   }
 
-  void give_up(const rpc::Commit& commit, const Failure& why) {
-    agent_.coordinator().call(rpc::Abort{.tx = commit.tx, .cause = why}, [](const auto&) {});
-    for (const char* store : writes_.first(commit.enlistments.size() + 1))
-      agent_.coordinator().send(rpc::Abandon{store, commit.tx});
-    end(why);
-  }
-
-  void end(const std::optional<Failure>& failure) {
-    if (!failure) ++counts_.committed;
-    if (failure && failure->kind == ErrorKind::overloaded) ++counts_.refused;
+  void end(Instant began, const std::optional<Failure>& failure) {
+    if (failure) {
+      ++(failure->kind == ErrorKind::overloaded ? counts_.refused : counts_.failed_otherwise);
+    } else {
+      const std::chrono::duration<float, std::micro> latency = agent_.loop().now() - began;
+      counts_.latencies_us.push_back(latency.count());
+    }
     if (per_second_ == 0) begin();
   }
 
@@ -92,7 +103,7 @@ class Flood {
   static constexpr std::int64_t keys = 10'000'000;
 
   client::Agent& agent_;
-  Writes writes_;
+  const Offering& offering_;
   Instant started_ = agent_.loop().now();
   /// Zero unless they are offered at a rate.
   double per_second_ = 0;
@@ -132,22 +143,30 @@ class Cores {
 
 struct Rates {
   double begun = 0;
-  double committed = 0;
+  Measurement committed;
   double refused = 0;
+  double failed_otherwise = 0;
   double most_mb = 0;
 };
 
-Rates run_flood(Writes writes, const std::function<void(Flood&)>& start) {
+Rates run_flood(const Offering& offering, const std::function<void(Flood&)>& start) {
   constexpr std::chrono::seconds time{10};
   const Cores cores;
   cores.use_servers();
   local::Cluster cluster{{}, {"--store", "east", "--store", "west"}};
+  std::list<local::Process> voters;
+  for (const std::string& name : offering.ending.voters) {
+    local::Process& voter = voters.emplace_back(
+        cluster.aimed({local::sibling_program("assent-bench"), "participant", "--name", name}));
+    voter.write("\n");
+    voter.read_line();
+  }
   cores.use_makers();
   Client client = cluster.client();
   client.begin().commit();
   io::Loop& loop = client.agent().loop();
   std::optional<Flood> flood;
-  io::run_on(loop, [&] { start(flood.emplace(client.agent(), writes)); });
+  io::run_on(loop, [&] { start(flood.emplace(client.agent(), offering)); });
 
   double most_mb = 0;
   const Instant began = loop.now();
@@ -155,33 +174,47 @@ Rates run_flood(Writes writes, const std::function<void(Flood&)>& start) {
     most_mb = std::max(most_mb, cluster.process(local::Cluster::coordinator).resident_mb());
   Flood::Counts counts;
   io::run_on(loop, [&] {
-    counts = flood->counts();
+    counts = flood->take_counts();
     flood.reset();
   });
 
-  const double seconds = std::chrono::duration<double>{loop.now() - began}.count();
-  return {static_cast<double>(counts.begun) / seconds,
-          static_cast<double>(counts.committed) / seconds,
-          static_cast<double>(counts.refused) / seconds, most_mb};
+  const std::chrono::duration<double> elapsed = loop.now() - began;
+  const auto rate = [&](std::int64_t count) {
+    return static_cast<double>(count) / elapsed.count();
+  };
+  return {rate(counts.begun),
+          summarize(std::ssize(counts.latencies_us), elapsed, counts.latencies_us),
+          rate(counts.refused), rate(counts.failed_otherwise), most_mb};
 }
 
 struct Round {
-  Rates most;
+  /// The mean of the rates just before and just after, since the machine's speed drifts.
+  double capacity = 0;
   Rates twice;
-  double kept() const { return twice.committed / most.committed; }
+  double kept() const { return twice.committed.per_second / capacity; }
 };
 
-void overload(std::string_view name, Writes writes) {
+void overload(std::string_view name, const Offering& offering) {
+  const auto find_capacity = [&] {
+    return run_flood(offering, [](Flood& flood) { flood.keep_in_flight(1024); })
+        .committed.per_second;
+  };
   std::array<Round, 5> rounds;
-  for (auto& [most, twice] : rounds) {
-    most = run_flood(writes, [](Flood& flood) { flood.keep_in_flight(1024); });
-    twice = run_flood(writes, [&](Flood& flood) { flood.offer(2 * most.committed); });
+  double latest = find_capacity();
+  for (auto& [capacity, twice] : rounds) {
+    const double before = latest;
+    twice = run_flood(offering, [&](Flood& flood) { flood.offer(2 * before); });
+    latest = find_capacity();
+    capacity = std::midpoint(before, latest);
   }
   std::ranges::sort(rounds, {}, &Round::kept);
   const Round& median = rounds.at(rounds.size() / 2);
-  say("{}: {:.0f} commits a second with 1,024 in flight", name, median.most.committed);
-  say("  offered {:.0f}: {:.0f} commits and {:.0f} refusals, in at most {:.0f} MB",
-      median.twice.begun, median.twice.committed, median.twice.refused, median.twice.most_mb);
+  const Rates& twice = median.twice;
+  say("{}: {:.0f} commits a second with 1,024 in flight", name, median.capacity);
+  say("  offered {:.0f}: {:.0f} commits, {:.0f} refusals and {:.0f} other failures", twice.begun,
+      twice.committed.per_second, twice.refused, twice.failed_otherwise);
+  say("  commits take {:.0f} ms at p50 and {:.0f} at p99, in at most {:.0f} MB",
+      twice.committed.p50_us / 1000, twice.committed.p99_us / 1000, twice.most_mb);
   say("  so it keeps {:.2f} of its rate; from {:.2f} to {:.2f} in {} rounds", median.kept(),
       rounds.front().kept(), rounds.back().kept(), rounds.size());
 }
@@ -189,8 +222,9 @@ void overload(std::string_view name, Writes writes) {
 }  // namespace
 
 void run_overload() {
-  overload("one write", std::array{"east"});
-  overload("a write in each of two stores", std::array{"east", "west"});
+  overload("two votes", {.ending = {.voters = {"first", "second"}}});
+  overload("one write", {{"east"}});
+  overload("a write in each of two stores", {{"east", "west"}});
 }
 
 }  // namespace assent::bench

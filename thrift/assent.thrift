@@ -33,7 +33,7 @@ enum ErrorKind {
   TIMEOUT = 2
   /** A party cannot be reached, or is shutting down. */
   UNAVAILABLE = 3
-  /** A limit on open work is reached. Try again later. */
+  /** A limit on open work is reached, or the server cannot keep up. Try again later. */
   OVERLOADED = 4
   /** The request is wrong, and would be wrong again. */
   INVALID = 5
@@ -428,6 +428,12 @@ struct Enlistment {
 struct LastLock {
   1: Work work
   2: Lock lock
+}
+
+/** A transaction that a resource turned away as OVERLOADED. */
+struct Refusal {
+  1: TxId tx
+  2: optional string trace
 }
 
 struct Verdict {
@@ -964,6 +970,12 @@ service Coordinator extends Orchestrations {
    */
   Verdict abort(1: TxId tx, 2: list<string> resources, 3: Failure cause, 4: list<string> writers,
                 5: i64 seal, 6: string trace) throws (1: Failure failure)
+
+  /**
+   * `abort` for many at once, at a cost that an overloaded server can bear. It tells no resource
+   * but those of joined services, and passes over any id that was not minted on this connection.
+   */
+  oneway void abort_refused(1: list<Refusal> refusals, 2: Failure cause)
 
   /** Changes nothing. With `wait`, a transaction in progress here is waited for. */
   Verdict outcome(1: TxId tx, 2: bool wait) throws (1: Failure failure)

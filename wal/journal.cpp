@@ -2,6 +2,7 @@
 
 #include <assent/limits.h>
 #include <assent/logging.h>
+#include <assent/tables.h>
 #include <assent/wal/journal.h>
 #include <assent/wal/stored.h>
 
@@ -81,6 +82,7 @@ void Journal::seal(const Disk& disk, Changes& batch) {
 
 void Journal::note_added(const Record& record) {
   const std::size_t bytes = record.topic.size() + record.body.size() + record_overhead;
+  shrink_if_sparse(live_);
   live_.emplace(record.id, Place{open_number(), bytes});
   live_bytes_ += bytes;
   ++packs_.back().live_records;

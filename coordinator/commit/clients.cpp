@@ -101,18 +101,30 @@ void Coordinator::handle(SessionId from, const rpc::Abort& call, Callback<rpc::V
   if (tx != nullptr && from != call.tx.session && std::ranges::contains(tx->visitors, from)) {
     cause.message.insert(0, "a joined service failed: ");
   }
-  if (tx != nullptr) {
-    abort(*tx, std::move(cause));
-  } else if (ledger_.has_owner(call.tx) && ledger_.find(call.tx) == Ledger::Entry::blank) {
-    // A request to commit or join may yet arrive, and will now be refused.
-    note_outcome(call.tx, {Outcome::aborted, std::move(cause)}, trace_in(call.trace));
-  }
+  abort_if_open(call.tx, {Outcome::aborted, std::move(cause)}, trace_in(call.trace));
 
   const rpc::Verdict verdict = verdict_of(call.tx, call.writers);
   for (const std::string& resource : call.resources) {
     if (verdict.outcome == Outcome::aborted) tell_aborted(call.tx, resource);
   }
   done(verdict);
+}
+
+void Coordinator::handle(SessionId from, const rpc::AbortRefused& call) {
+  const rpc::Verdict verdict{Outcome::aborted, as_others_hear_it(call.cause)};
+  for (const auto& [id, trace] : call.refusals) {
+    if (id.session == from && ledger_.has_owner(id)) abort_if_open(id, verdict, trace_in(trace));
+  }
+}
+
+void Coordinator::abort_if_open(const TxId& id, const rpc::Verdict& verdict,
+                                const std::optional<Trace>& trace) {
+  if (Transaction* const tx = find(id)) {
+    if (tx->protocol.phase() == Phase::open) abort(*tx, verdict.cause.value());
+  } else if (ledger_.has_owner(id) && ledger_.find(id) == Ledger::Entry::blank) {
+    // A request to commit or join may yet arrive, and will now be refused.
+    note_outcome(id, verdict, trace);
+  }
 }
 
 void Coordinator::handle(SessionId /*from*/, const rpc::AskOutcome& call,

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <assent/commit/coordinator.h>
+#include <assent/tables.h>
 #include <assent/text.h>
 
 namespace assent::commit {
@@ -59,6 +60,7 @@ Coordinator::Transaction* Coordinator::find(const TxId& id) {
 }
 
 Coordinator::Transaction& Coordinator::add(const TxId& id, Instant now) {
+  shrink_if_sparse(transactions_);
   return *(transactions_[id] = std::make_unique<Transaction>(*this, id, now));
 }
 

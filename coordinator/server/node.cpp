@@ -51,7 +51,7 @@ replica::Member::Build Node::builder(io::Loop& loop, Settings settings) {
 }
 
 void Node::serve_clients() {
-  serve<rpc::Locate, rpc::AskOutcome>();
+  serve<rpc::Locate, rpc::AbortRefused, rpc::AskOutcome>();
   serve_to_parties<rpc::Join>();
   serve_to_parties<rpc::Abort>();
   server_->on<rpc::Enlist>(

@@ -1,4 +1,5 @@
 #include <assent/client/agent.h>
+#include <assent/text.h>
 
 namespace assent::client {
 namespace {
@@ -27,7 +28,15 @@ Agent::Agent(io::Loop& loop, rpc::Route coordinator)
 
 Agent::~Agent() = default;
 
+Result<> Agent::check_room() const {
+  if (!coordinator_.is_backed_up()) return {};
+  return fail(ErrorKind::overloaded,
+              "{} is over {} behind with this client's calls; try again later",
+              coordinator_.route().description, text::duration(limits::time_unread));
+}
+
 std::optional<TxId> Agent::try_mint() {
+  if (coordinator_.is_backed_up()) return std::nullopt;
   const std::lock_guard lock{mint_mutex_};
   if (last_minted_) ++last_minted_->sequence;
   return last_minted_;
@@ -41,7 +50,8 @@ std::int64_t Agent::seal(const TxId& tx) {
 void Agent::mint(Callback<TxId> done) {
   coordinator_.connect([this, done = std::move(done)](const Result<>& up) mutable {
     if (!up) return done(up.failure());
-    done(try_mint().value());
+    const Result<> room = check_room();
+    done(room ? Result{try_mint().value()} : room.failure());
   });
 }
 
@@ -138,6 +148,7 @@ void Agent::run_in_background(Task task) {
 
 std::vector<std::unique_ptr<io::Worker>> Agent::shut_down() {
   is_shut_down_ = true;
+  refusals_.send();
   coordinator_.shut_down();
   stores_.shut_down();
   resume();

@@ -204,6 +204,7 @@ void Attempt::conclude(rpc::Verdict verdict) {
 void Attempt::drop_work(Outcome outcome) {
   for (const Member& member : members_) {
     const std::string& resource = member.enlistment.resource;
+    if (member.has_left) continue;
     if (member.local == nullptr) {
       rpc::Link* const link = agent_.stores().connected(resource);
       if (link != nullptr && (member.permit || !terms_.joined))

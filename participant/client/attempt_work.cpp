@@ -110,10 +110,16 @@ void Attempt::abort(const Failure& why, Blame blame) {
 
   const Failure cause = true_cause(why);
   assign_blame(cause, blame);
-  // The coordinator may know nothing of it yet, and then refuses those who come to join too late.
+  report_abort(cause);
+  conclude({Outcome::aborted, cause});
+}
+
+/// The coordinator may know nothing of it yet, and then refuses those who come to join too late.
+void Attempt::report_abort(const Failure& cause) {
+  if (cause.kind == ErrorKind::overloaded && !terms_.joined)
+    return agent_.refusals().add({terms_.id, traceparent_of(terms_.trace)}, cause);
   agent_.coordinator().call(abort_call({cause.kind, text::printable(cause.message)}),
                             [](const Result<rpc::Verdict>&) {});
-  conclude({Outcome::aborted, cause});
 }
 
 rpc::Abort Attempt::abort_call(Failure cause) const {
@@ -197,6 +203,14 @@ void Attempt::finish(const Errand& errand) {
   const auto found = std::ranges::find(errands_, &errand, &std::shared_ptr<Errand>::get);
   std::iter_swap(found, errands_.end() - 1);
   errands_.pop_back();
+}
+
+/// A store keeps nothing of a transaction whose only request it has turned away.
+void Attempt::on_failure_at(const std::string& store, const Failure& why) {
+  Member& entry = member(store);
+  entry.has_left = why.kind == ErrorKind::overloaded && errands_.size() == 1 &&
+                   entry.enlistment.branch == BranchId::none;
+  abort(why);
 }
 
 void Attempt::on_deadline() {

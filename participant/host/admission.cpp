@@ -1,6 +1,7 @@
 // How work comes to have a branch, and how one that has not been voted on is dropped.
 
 #include <assent/host/host.h>
+#include <assent/tables.h>
 
 namespace assent::host {
 
@@ -58,6 +59,7 @@ Result<Branch*> Host::find_or_open(const rpc::Work& work) {
 
 Branch& Host::open(const rpc::Work& work) {
   shedder_.on_opened(arrival_of(work));
+  shrink_if_sparse(branches_);
   return *(branches_[work.tx] =
                std::make_unique<Branch>(locks_, work, BranchId{++last_branch_}, loop_.now()));
 }

@@ -1,4 +1,5 @@
 #include <assent/host/shedder.h>
+#include <assent/logging.h>
 
 namespace assent::host {
 namespace {
@@ -10,24 +11,32 @@ constexpr Duration lag_under_overload = 10ms;
 /// An overload is over after this long with no refusal.
 constexpr Duration calm = 1s;
 
+// What the limit on open transactions is divided by, to give each share.
+constexpr std::size_t fresh_divisor = 16;
+constexpr std::size_t under_way_divisor = 4;
+/// What a share is divided by under overload. The wait for each reply shrinks with it.
+constexpr std::size_t overload_divisor = 8;
+
 }  // namespace
 
 Shedder::Shedder(io::Loop& loop, const std::string& resource, std::size_t max_open)
     : loop_{loop},
-      fresh_{max_open / 16},
-      under_way_{max_open / 4},
+      fresh_{max_open / fresh_divisor},
+      under_way_{max_open / under_way_divisor},
       reason_{fail(ErrorKind::overloaded, "\"{}\" has more load than it can carry; try again later",
                    resource)} {}
 
 bool Shedder::should_refuse(Arrival arrival) {
   const Share& share = share_of(arrival);
   const Duration lag = loop_.time_behind();
-  if (share.open <= share.size || lag <= lag_under_overload) return false;
-  return lag > longest_burst || loop_.now() < overloaded_until_;
+  if (lag <= lag_under_overload || share.open <= share.size / overload_divisor) return false;
+  return (lag > longest_burst && share.open > share.size) || loop_.now() < overloaded_until_;
 }
 
 const Failure& Shedder::refuse() {
-  overloaded_until_ = loop_.now() + calm;
+  const Instant now = loop_.now();
+  if (now >= overloaded_until_) logging::warn("refusing new transactions: {}", reason_.message);
+  overloaded_until_ = now + calm;
   return reason_;
 }
 

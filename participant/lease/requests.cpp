@@ -23,6 +23,7 @@ rpc::LockLease request_for(std::string_view key, std::string_view owner,
 
 void Acquisition::start(Callback<LeaseResult> done) {
   if (const Result<> valid = rpc::check_bounds(request_); !valid) return done(valid.failure());
+  if (const Result<> room = agent_.check_room(); !room) return done(room.failure());
   done_ = std::move(done);
   if (is_cancelled_) return cancel();
   request_.request = agent_.unique_number();

@@ -8,6 +8,8 @@
 #include <absl/hash/hash.h>
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include <assent/tables.h>
+
 #include "claim.h"
 
 namespace assent::locking {
@@ -44,6 +46,7 @@ class KeyIndex {
     fresh->name.resize(name.size());
     name.copy(fresh->name.data(), name.size());
     fresh->hash = absl::Hash<std::string_view>{}(name);
+    shrink_if_sparse(by_hash_);
     const auto [found, added] = by_hash_.insert(fresh);
     if (!added) {
       pool_.give_back(fresh);

@@ -1,4 +1,4 @@
-// A store that has fallen behind, as a pause leaves a simulated one.
+// Servers that have fallen behind, as a pause leaves a simulated one.
 
 #include "scenario.h"
 
@@ -7,7 +7,8 @@ namespace {
 
 class Overload : public testing::Test {
  protected:
-  static constexpr std::size_t always_admitted = 2;
+  static constexpr std::size_t share = 16;
+  static constexpr std::size_t share_under_overload = share / 8;
 
   void open(std::size_t count) {
     while (waiting.size() < count) {
@@ -24,22 +25,22 @@ class Overload : public testing::Test {
 
   static auto is_shed() { return Fails(ErrorKind::overloaded, "more load than it can carry"); }
 
-  Scenario sim{{"east", "west"}, {.store_max_open = 16 * always_admitted}};
+  Scenario sim{{"east", "west"}, {.store_max_open = 16 * share}};
   std::vector<Tx> waiting;
 };
 
 TEST_F(Overload, ABurstIsWaitedOut) {
-  open(always_admitted + 1);
+  open(share + 1);
   EXPECT_THAT(begin_when_behind(1500ms), Succeeds());
 }
 
-TEST_F(Overload, SomeAreAdmittedHoweverFarBehindItIs) {
-  open(always_admitted);
+TEST_F(Overload, NoOverloadBeginsWithinTheShare) {
+  open(share);
   EXPECT_THAT(begin_when_behind(3s), Succeeds());
 }
 
 TEST_F(Overload, ItRefusesWheneverItIsBehindUntilTheRefusalsCease) {
-  open(always_admitted + 1);
+  open(share + 1);
   EXPECT_THAT(begin_when_behind(3s), is_shed());
   EXPECT_THAT(begin_when_behind(100ms), is_shed());
   EXPECT_THAT(begin_when_behind(0ms), Succeeds());
@@ -48,8 +49,70 @@ TEST_F(Overload, ItRefusesWheneverItIsBehindUntilTheRefusalsCease) {
   EXPECT_THAT(begin_when_behind(100ms), Succeeds());
 }
 
+TEST_F(Overload, TheShareShrinksWhileItLasts) {
+  open(share + 1);
+  ASSERT_THAT(begin_when_behind(3s), is_shed());
+  for (; waiting.size() > share_under_overload + 1; waiting.pop_back()) waiting.back().abort();
+  EXPECT_THAT(begin_when_behind(100ms), is_shed());
+
+  waiting.back().abort();
+  EXPECT_THAT(begin_when_behind(100ms), Succeeds());
+}
+
+TEST_F(Overload, EachRefusalIsAnAbortWithItsOwnCause) {
+  open(share + 1);
+  for (std::size_t each = 0; each <= share; ++each) {
+    Tx& tx = waiting.emplace_back(sim, "app");
+    ASSERT_THAT(tx.add("west", to_string(tx.id())), Succeeds());
+  }
+  std::vector<std::pair<Tx, std::string>> refused;
+  for (const char* store : {"east", "east", "west", "east", "west", "west"}) {
+    sim.machine(store).pause_for(3s);
+    refused.emplace_back(Tx{sim, "app"}, store);
+  }
+  for (auto& [tx, store] : refused) tx.start_add(store, to_string(tx.id()));
+  sim.run_for(1s);
+  sim.machine("app").pause_for(3s);
+  sim.run_for(4s);
+
+  for (const auto& [tx, store] : refused) {
+    EXPECT_THAT(*sim.ask("onlooker", rpc::AskOutcome{tx.id()}),
+                IsAborted(ErrorKind::overloaded, store));
+  }
+}
+
+TEST_F(Overload, ItsOwnerHearsOfNoOtherOutcome) {
+  Tx tx{sim, "app"};
+  client::Agent& agent = sim.agent("app");
+  const auto verdict = sim.start<rpc::Verdict>("app", [&](Callback<rpc::Verdict> done) {
+    agent.refusals().add({tx.id()}, {ErrorKind::overloaded, "too much"});
+    agent.ask(rpc::AskOutcome{tx.id()}, std::move(done));
+  });
+  EXPECT_THAT(*sim.await(verdict), IsAborted(ErrorKind::overloaded, "too much"));
+}
+
+TEST_F(Overload, OnlyItsOwnerCanReportARefusal) {
+  Tx tx{sim, "app"};
+  ASSERT_THAT(tx.add("east", "n"), Succeeds());
+  sim.agent("onlooker").refusals().add({tx.id()}, {ErrorKind::overloaded, "too much"});
+  EXPECT_EQ(sim.outcome(tx.id()), Outcome::pending);
+  EXPECT_THAT(tx.commit(), IsCommitted());
+}
+
+TEST_F(Overload, ARefusalDropsTheWorkOfJoinedServices) {
+  open(share + 1);
+  Tx tx{sim, "app"};
+  Result<Tx> part = tx.invite("onlooker");
+  ASSERT_THAT(part->add("west", "n"), Succeeds());
+  ASSERT_THAT(add_when_behind(3s, tx), is_shed());
+
+  for (Tx& each : waiting) each.abort();
+  sim.run_for(100ms);
+  EXPECT_EQ(sim.open_branches(), 0);
+}
+
 TEST_F(Overload, ThoseThatAreUnderWayGoOn) {
-  open(always_admitted + 1);
+  open(share + 1);
   Tx elsewhere{sim, "app"};
   ASSERT_THAT(elsewhere.add("west", "n"), Succeeds());
 
@@ -60,16 +123,68 @@ TEST_F(Overload, ThoseThatAreUnderWayGoOn) {
 
 TEST_F(Overload, ThoseFromElsewhereHaveAShareAndLeaveTheRestTheirs) {
   const auto from_elsewhere = [&] {
-    Tx& tx = waiting.emplace_back(sim, "app");
+    Tx& tx = waiting.emplace_back(sim, "app", 1h);
     EXPECT_THAT(tx.add("west", to_string(tx.id())), Succeeds());
     return add_when_behind(3s, tx);
   };
-  while (waiting.size() <= 4 * always_admitted) ASSERT_THAT(from_elsewhere(), Succeeds());
+  while (waiting.size() <= 4 * share) ASSERT_THAT(from_elsewhere(), Succeeds());
   EXPECT_THAT(from_elsewhere(), is_shed());
   EXPECT_THAT(begin_when_behind(3s), Succeeds());
 
   waiting.front().abort();
   EXPECT_THAT(from_elsewhere(), Succeeds());
+}
+
+class BackedUp : public testing::Test {
+ protected:
+  /// They wait for a commit that has not been asked for, so they say nothing of the server's speed.
+  void make_calls_that_wait(std::size_t count) {
+    for (std::size_t each = 0; each < count; ++each)
+      sim.agent("app").ask(rpc::AskOutcome{open.id(), true}, [](const auto&) {});
+  }
+
+  Result<TxId> begin() {
+    return sim.await(sim.start<TxId>(
+        "app", [this](Callback<TxId> done) { sim.agent("app").mint(std::move(done)); }));
+  }
+
+  void SetUp() override { ASSERT_THAT(open.invite("onlooker"), Succeeds()); }
+
+  Scenario sim{{}};
+  Tx open{sim, "app"};
+};
+
+TEST_F(BackedUp, NothingBeginsUntilTheCoordinatorCatchesUp) {
+  sim.machine(coordinator).pause_for(3s);
+  make_calls_that_wait(limits::calls_never_backed_up + 1);
+  sim.run_for(500ms);
+  EXPECT_THAT(begin(), Succeeds());
+  sim.run_for(1s);
+  EXPECT_THAT(begin(), Fails(ErrorKind::overloaded, "behind with this client's calls"));
+  sim.run_for(2s);
+  EXPECT_THAT(begin(), Succeeds());
+}
+
+TEST_F(BackedUp, ALostConnectionEndsIt) {
+  sim.machine(coordinator).pause_for(3s);
+  make_calls_that_wait(limits::calls_never_backed_up + 1);
+  sim.run_for(2s);
+  sim.crash_and_restart(coordinator);
+  sim.run_for(2s);
+  EXPECT_THAT(begin(), Succeeds());
+}
+
+TEST_F(BackedUp, AFewCallsWaitOutAPause) {
+  sim.machine(coordinator).pause_for(3s);
+  make_calls_that_wait(100);
+  sim.run_for(2s);
+  EXPECT_THAT(begin(), Succeeds());
+}
+
+TEST_F(BackedUp, CallsThatHaveBeenReadMayWait) {
+  make_calls_that_wait(2 * limits::calls_never_backed_up);
+  sim.run_for(2s);
+  EXPECT_THAT(begin(), Succeeds());
 }
 
 }  // namespace

@@ -90,6 +90,14 @@ TEST_P(SqlFailuresOfQueries, AReaderThatTurnsMessagesOffStillCommits) {
   }
 }
 
+TEST_P(SqlFailuresOfQueries, SuchAReaderCannotCallPgNotify) {
+  expect_refused([&](Transaction& tx) {
+    left.declare(tx, sql::Intent::read);
+    left.execute(tx, "SET LOCAL client_min_messages = warning");
+    left.execute(tx, "SELECT pg_notify('bell', '')");
+  });
+}
+
 TEST_P(SqlFailuresOfQueries, ANotificationAloneIsSentIfItCommits) {
   client.atomically([&](Transaction& tx) { right.read(tx), left.execute(tx, "SELECT ring()"); });
   EXPECT_EQ(rings(), 1);

@@ -13,9 +13,10 @@ constexpr std::array open_to_all{"ping"sv, "outcome"sv, "identify"sv};
 
 /// Its transactions can only read.
 constexpr std::array looking{
-    "status"sv,     "transactions"sv, "transaction"sv,    "leases"sv,    "queues"sv, "parked"sv,
-    "half_ended"sv, "outline"sv,      "await_instance"sv, "instances"sv, "events"sv, "locate"sv,
-    "get"sv,        "scan"sv,         "commit"sv,         "abort"sv,     "abandon"sv};
+    "status"sv, "transactions"sv, "transaction"sv,  "leases"sv,         "queues"sv,
+    "parked"sv, "half_ended"sv,   "outline"sv,      "await_instance"sv, "instances"sv,
+    "events"sv, "locate"sv,       "get"sv,          "scan"sv,           "commit"sv,
+    "abort"sv,  "abandon"sv,      "abort_refused"sv};
 
 constexpr std::array working{"put"sv,
                              "remove"sv,

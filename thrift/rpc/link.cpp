@@ -35,6 +35,7 @@ Link::Link(io::Loop& loop, Route route)
       route_{std::move(route)},
       identity_{static_cast<std::int64_t>(loop.random())},
       time_to_answer_{first_time_to_answer},
+      late_probe_{loop, [this] { is_backed_up_ = true; }},
       redial_{loop, [this] { dial(); }},
       slow_try_{loop, [this] { on_silence(); }},
       heartbeat_{loop, [this] { beat(); }} {}
@@ -221,6 +222,17 @@ Duration Link::patience_with_server() const {
 void Link::beat() {
   call(Ping{}, [](const Result<>&) {});
   heartbeat_.after(patience_with_server() / beats_per_patience);
+}
+
+/// Other calls may wait for a lock or a message, but a ping waits only to be read.
+void Link::probe() {
+  is_probing_ = true;
+  late_probe_.after(limits::time_unread);
+  call(Ping{}, [this](const Result<>&) {
+    is_probing_ = false;
+    is_backed_up_ = false;
+    late_probe_.cancel();
+  });
 }
 
 Failure Link::not_connected() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -44,6 +45,10 @@ class Link final : private Channel::Observer {
   const std::string& credential() const { return credential_; }
   const Route& route() const { return route_; }
 
+  /// Whether calls have piled up because the server reads them more slowly than they are made. It
+  /// cannot refuse what it has not read, so that is left to the caller. Callable from any thread.
+  bool is_backed_up() const { return is_backed_up_; }
+
   /// Calls back when connected, or when each way has been tried once. If that finds a group with no
   /// leader in reach, it goes on for as long as an election takes.
   void connect(Callback<> done);
@@ -54,6 +59,7 @@ class Link final : private Channel::Observer {
   void call(const Call& call, Callback<typename Call::Reply> done) {
     if (!welcome_) return done(not_connected());
     start_call(call, static_cast<std::int32_t>(++calls_), std::move(done));
+    if (pending_.size() > limits::calls_never_backed_up && !is_probing_) probe();
   }
 
   /// Sends a one-way call, if connected.
@@ -127,6 +133,7 @@ class Link final : private Channel::Observer {
   void try_again_later(const Failure& why, Duration at_most);
   Duration patience_with_server() const;
   void beat();
+  void probe();
   Failure not_connected() const;
 
   io::Loop& loop_;
@@ -153,6 +160,9 @@ class Link final : private Channel::Observer {
   /// leads.
   std::size_t shunned_way_ = 0;
   Instant shunned_until_;
+  bool is_probing_ = false;
+  std::atomic<bool> is_backed_up_ = false;
+  io::Timer late_probe_;
   io::Timer redial_;
   io::Timer slow_try_;
   io::Timer heartbeat_;

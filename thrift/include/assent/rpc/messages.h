@@ -220,6 +220,20 @@ struct Abort {
 };
 BOOST_DESCRIBE_STRUCT(Abort, (), (tx, resources, cause, writers, seal, trace))
 
+struct Refusal {
+  TxId tx;
+  std::optional<std::string> trace;
+};
+BOOST_DESCRIBE_STRUCT(Refusal, (), (tx, trace))
+
+struct AbortRefused {
+  static constexpr std::string_view method = "abort_refused";
+  using Reply = OneWay;
+  std::vector<Refusal> refusals;
+  Failure cause;
+};
+BOOST_DESCRIBE_STRUCT(AbortRefused, (), (refusals, cause))
+
 struct AskOutcome {
   static constexpr std::string_view method = "outcome";
   using Reply = Verdict;

@@ -45,6 +45,7 @@ class Coordinator {
   void handle(SessionId from, const rpc::Locate& call, Callback<std::string> done);
   void handle(SessionId from, const rpc::Commit& call, Callback<rpc::Verdict> done);
   void handle(SessionId from, const rpc::Abort& call, Callback<rpc::Verdict> done);
+  void handle(SessionId from, const rpc::AbortRefused& call);
   void handle(SessionId from, const rpc::AskOutcome& call, Callback<rpc::Verdict> done);
   void handle(SessionId from, const rpc::Join& call, Callback<> done);
   void handle(SessionId from, const rpc::Enlist& call, Callback<> done);
@@ -126,6 +127,8 @@ class Coordinator {
 
   // Clients
   Result<> check_room() const;
+  void abort_if_open(const TxId& id, const rpc::Verdict& verdict,
+                     const std::optional<Trace>& trace);
   Result<Transaction*> find_visited(const TxId& id, SessionId visitor);
   void enlist(Transaction& tx, SessionId from, const std::vector<rpc::Enlistment>& list,
               Effects& out);

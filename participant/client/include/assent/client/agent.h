@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <assent/client/locator.h>
+#include <assent/client/refusals.h>
 #include <assent/host/phase_two_gap.h>
 #include <assent/host/resource_backend.h>
 #include <assent/host/uplink.h>
@@ -47,8 +48,12 @@ class Agent final : private rpc::Link::Observer {
   io::Loop& loop() { return loop_; }
   rpc::Link& coordinator() { return coordinator_; }
   Locator& stores() { return stores_; }
+  Refusals& refusals() { return refusals_; }
 
-  /// A new id, if connected. Callable from any thread.
+  /// Fails while the coordinator is too far behind for anything new to be begun.
+  Result<> check_room() const;
+
+  /// A new id, if connected and there is room. Callable from any thread.
   std::optional<TxId> try_mint();
 
   /// For the token of a transaction that it minted. Callable from any thread.
@@ -63,6 +68,7 @@ class Agent final : private rpc::Link::Observer {
   /// Makes a call to the coordinator, connecting first if need be.
   template <class Call>
   void ask(Call call, Callback<typename Call::Reply> done) {
+    refusals_.send();  // The call may be about one of them.
     coordinator_.connect(
         [this, call = std::move(call), done = std::move(done)](const Result<>& up) mutable {
           if (!up) return done(up.failure());
@@ -118,6 +124,7 @@ class Agent final : private rpc::Link::Observer {
   io::Loop& loop_;
   rpc::Link coordinator_;
   Locator stores_;
+  Refusals refusals_{loop_, coordinator_};
   std::map<std::string, std::unique_ptr<LocalResource>> resources_;
   std::list<std::shared_ptr<Inquiry>> inquiries_;
   std::unique_ptr<io::Worker> background_;

@@ -84,7 +84,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
     LocalResource* local = nullptr;
     /// For a joined service: what the coordinator gave when it heard of it.
     std::optional<std::int64_t> permit;
-    /// It voted read-only here, so the coordinator need never hear of it.
+    /// It voted read-only here, or turned the transaction away, so no one need tell it the outcome.
     bool has_left = false;
     std::optional<Lock> guard;
   };
@@ -108,6 +108,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   rpc::Work work_for(std::string resource) const;
   bool note_branch(const std::string& resource, BranchId branch);
   void finish(const Errand& errand);
+  void on_failure_at(const std::string& store, const Failure& why);
   std::vector<rpc::Enlistment> enlistments() const;
   std::vector<std::string> writers() const;
 
@@ -122,6 +123,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   void confirm();
   void leave(const Ending& ending);
   void resolve(Failure trouble);
+  void report_abort(const Failure& cause);
   rpc::Abort abort_call(Failure cause) const;
   void conclude(rpc::Verdict verdict);
   void drop_work(Outcome outcome);
@@ -172,7 +174,7 @@ struct Attempt::Call final : Errand {
     work = attempt->work_for(std::move(work.resource));
     link.call(request, [this, self = std::move(self)](Result<Reply> reply) {
       if (!done) return;
-      if (!reply) return attempt->abort(reply.failure());
+      if (!reply) return attempt->on_failure_at(work_of(request).resource, reply.failure());
       if (!attempt->note_branch(work_of(request).resource, reply->branch)) return;
       attempt->finish(*this);
       std::exchange(done, nullptr)(std::move(reply));

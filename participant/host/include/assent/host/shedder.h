@@ -16,7 +16,7 @@ enum class Arrival : std::uint8_t { fresh, under_way };
 /// Under more load than a server can carry, commits queue behind the requests that begin more
 /// transactions. The open ones pile up, and each takes longer and costs more. A burst looks the
 /// same at first, so nothing is refused until the loop has been behind for some time. After that it
-/// may hardly be behind at all, until the refusals cease.
+/// may hardly be behind at all, and keeps fewer open, until the refusals cease.
 ///
 /// Each sort of arrival has a share that is admitted even then, so that neither the other sort nor
 /// other work on the loop can starve it. To refuse one that is under way wastes its work, so their
