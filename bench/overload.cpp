@@ -32,7 +32,9 @@ class Flood {
  public:
   struct Counts {
     std::int64_t begun = 0;
+    /// By the server, and by the client itself.
     std::int64_t refused = 0;
+    std::int64_t held_back = 0;
     std::int64_t failed_otherwise = 0;
     /// One for each commit.
     std::vector<float> latencies_us;
@@ -69,7 +71,10 @@ class Flood {
   void begin() {
     ++counts_.begun;
     const std::optional<TxId> id = agent_.try_mint();
-    if (!id) return end({}, agent_.check_room().failure());
+    if (!id) {
+      ++(agent_.check_room() ? counts_.failed_otherwise : counts_.held_back);
+      return;
+    }
     const client::Terms terms{*id, agent_.loop().now(), rpc::default_timeout};
     go_on(std::make_shared<client::Attempt>(agent_, terms), offering_.stores);
   }
@@ -145,6 +150,7 @@ struct Rates {
   double begun = 0;
   Measurement committed;
   double refused = 0;
+  double held_back = 0;
   double failed_otherwise = 0;
   double most_mb = 0;
 };
@@ -184,7 +190,10 @@ Rates run_flood(const Offering& offering, const std::function<void(Flood&)>& sta
   };
   return {rate(counts.begun),
           summarize(std::ssize(counts.latencies_us), elapsed, counts.latencies_us),
-          rate(counts.refused), rate(counts.failed_otherwise), most_mb};
+          rate(counts.refused),
+          rate(counts.held_back),
+          rate(counts.failed_otherwise),
+          most_mb};
 }
 
 struct Round {
@@ -211,8 +220,10 @@ void overload(std::string_view name, const Offering& offering) {
   const Round& median = rounds.at(rounds.size() / 2);
   const Rates& twice = median.twice;
   say("{}: {:.0f} commits a second with 1,024 in flight", name, median.capacity);
-  say("  offered {:.0f}: {:.0f} commits, {:.0f} refusals and {:.0f} other failures", twice.begun,
-      twice.committed.per_second, twice.refused, twice.failed_otherwise);
+  say("  offered {:.0f}: {:.0f} commit, the server refuses {:.0f}, the client {:.0f}, and {:.0f} "
+      "fail",
+      twice.begun, twice.committed.per_second, twice.refused, twice.held_back,
+      twice.failed_otherwise);
   say("  commits take {:.0f} ms at p50 and {:.0f} at p99, in at most {:.0f} MB",
       twice.committed.p50_us / 1000, twice.committed.p99_us / 1000, twice.most_mb);
   say("  so it keeps {:.2f} of its rate; from {:.2f} to {:.2f} in {} rounds", median.kept(),

@@ -972,8 +972,9 @@ service Coordinator extends Orchestrations {
                 5: i64 seal, 6: string trace) throws (1: Failure failure)
 
   /**
-   * `abort` for many at once, at a cost that an overloaded server can bear. It tells no resource
-   * but those of joined services, and passes over any id that was not minted on this connection.
+   * `abort` for up to 1,024 at once, at a cost that an overloaded server can bear. It passes over
+   * any id that was not minted on this connection. Only the resources of joined services are told,
+   * so send `abandon` to each other store that has taken the transaction's work.
    */
   oneway void abort_refused(1: list<Refusal> refusals, 2: Failure cause)
 

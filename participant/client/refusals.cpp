@@ -2,17 +2,13 @@
 #include <assent/text.h>
 
 namespace assent::client {
-namespace {
-
-constexpr std::size_t most_in_a_message = 1024;
-
-}  // namespace
 
 Refusals::Refusals(io::Loop& loop, rpc::Link& coordinator)
     : coordinator_{coordinator}, turn_{loop, [this] { send(); }} {}
 
 void Refusals::add(rpc::Refusal refusal, const Failure& cause) {
-  if (cause.message != unsent_.cause.message || unsent_.refusals.size() == most_in_a_message)
+  if (cause.message != unsent_.cause.message ||
+      unsent_.refusals.size() == limits::refusals_in_a_call)
     send();
   if (unsent_.refusals.empty()) unsent_.cause = cause;
   unsent_.refusals.push_back(std::move(refusal));

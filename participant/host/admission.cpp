@@ -30,7 +30,7 @@ Result<Branch*> Host::admit(const rpc::Work& work, std::optional<SessionId> from
 
 Result<Branch*> Host::admit(const rpc::Work& work, SessionId from, const Result<>& validity) {
   Result<Branch*> branch = !validity           ? validity.failure()
-                           : should_shed(work) ? shedder_.refuse()
+                           : should_shed(work) ? shedder_.refuse(arrival_of(work))
                                                : admit(work, from);
   if (!branch) abandon(work.tx, branch.failure());
   return branch;

@@ -1,5 +1,7 @@
 // Servers that have fallen behind, as a pause leaves a simulated one.
 
+#include <assent/lease/requests.h>
+
 #include "scenario.h"
 
 namespace assent::sim {
@@ -59,26 +61,40 @@ TEST_F(Overload, TheShareShrinksWhileItLasts) {
   EXPECT_THAT(begin_when_behind(100ms), Succeeds());
 }
 
-TEST_F(Overload, EachRefusalIsAnAbortWithItsOwnCause) {
+TEST_F(Overload, ALoadThatFitsTheWholeShareIsTakenAgainOnceABurstHasGone) {
   open(share + 1);
-  for (std::size_t each = 0; each <= share; ++each) {
-    Tx& tx = waiting.emplace_back(sim, "app");
-    ASSERT_THAT(tx.add("west", to_string(tx.id())), Succeeds());
-  }
-  std::vector<std::pair<Tx, std::string>> refused;
-  for (const char* store : {"east", "east", "west", "east", "west", "west"}) {
-    sim.machine(store).pause_for(3s);
-    refused.emplace_back(Tx{sim, "app"}, store);
-  }
-  for (auto& [tx, store] : refused) tx.start_add(store, to_string(tx.id()));
-  sim.run_for(1s);
-  sim.machine("app").pause_for(3s);
-  sim.run_for(4s);
+  ASSERT_THAT(begin_when_behind(3s), is_shed());
+  waiting.back().abort();
+  const Instant gone = sim.world().now();
+  while (sim.world().now() < gone + 4s) ASSERT_THAT(begin_when_behind(500ms), is_shed());
 
-  for (const auto& [tx, store] : refused) {
-    EXPECT_THAT(*sim.ask("onlooker", rpc::AskOutcome{tx.id()}),
-                IsAborted(ErrorKind::overloaded, store));
-  }
+  while (!begin_when_behind(500ms)) ASSERT_LT(sim.world().now(), gone + 6s);
+}
+
+TEST_F(Overload, EachRefusalIsAnAbortWithItsOwnCause) {
+  client::Agent& agent = sim.agent("app");
+  std::map<TxId, std::string> causes;
+  for (const char* cause : {"first", "first", "second", "first"})
+    agent.refusals().add({causes.emplace(*agent.try_mint(), cause).first->first},
+                         {ErrorKind::overloaded, cause});
+  ASSERT_THAT(sim.ask("app", rpc::Ping{}), Succeeds());
+
+  for (const auto& [tx, cause] : causes)
+    EXPECT_THAT(*sim.ask("onlooker", rpc::AskOutcome{tx}), IsAborted(ErrorKind::overloaded, cause));
+}
+
+TEST_F(Overload, ARefusalEndsTheRequestsBehindItToo) {
+  open(share + 1);
+  Tx tx{sim, "app"};
+  sim.machine("east").pause_for(3s);
+  const auto first = tx.start_add("east", "a");
+  tx.start_add("east", "b");
+  ASSERT_THAT(sim.await(first), is_shed());
+
+  for (Tx& each : waiting) each.abort();
+  sim.run_for(100ms);
+  EXPECT_EQ(sim.open_branches(), 0);
+  EXPECT_EQ(sim.outcome(tx.id()), Outcome::aborted);
 }
 
 TEST_F(Overload, ItsOwnerHearsOfNoOtherOutcome) {
@@ -148,6 +164,13 @@ class BackedUp : public testing::Test {
         "app", [this](Callback<TxId> done) { sim.agent("app").mint(std::move(done)); }));
   }
 
+  Result<LeaseResult> lock_a_lease() {
+    return sim.await(sim.start<LeaseResult>("app", [this](Callback<LeaseResult> done) {
+      std::make_shared<lease::Acquisition>(sim.agent("app"), lease::request_for("key", "me", {}))
+          ->start(std::move(done));
+    }));
+  }
+
   void SetUp() override { ASSERT_THAT(open.invite("onlooker"), Succeeds()); }
 
   Scenario sim{{}};
@@ -161,6 +184,8 @@ TEST_F(BackedUp, NothingBeginsUntilTheCoordinatorCatchesUp) {
   EXPECT_THAT(begin(), Succeeds());
   sim.run_for(1s);
   EXPECT_THAT(begin(), Fails(ErrorKind::overloaded, "behind with this client's calls"));
+  EXPECT_EQ(sim.agent("app").try_mint(), std::nullopt);
+  EXPECT_THAT(lock_a_lease(), Fails(ErrorKind::overloaded, "behind with this client's calls"));
   sim.run_for(2s);
   EXPECT_THAT(begin(), Succeeds());
 }

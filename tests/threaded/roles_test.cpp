@@ -171,6 +171,24 @@ TEST_F(Roles, AnApplicationCannotFinishOrTouchATransactionWithoutItsToken) {
   EXPECT_NO_THROW(tx.commit());
 }
 
+TEST_F(Roles, RefusalsAreReportedALimitedNumberAtATime) {
+  const Failure cause{ErrorKind::overloaded, "too much"};
+  const auto outcome_of = [&](const TxId& tx) { return *ask(other, rpc::AskOutcome{tx}); };
+
+  ASSERT_THAT(ask(shop, rpc::Ping{}), Succeeds());
+  const TxId reported = shop.agent().try_mint().value();
+  io::run_on(shop.agent().loop(), [&] {
+    for (std::size_t each = 0; each <= limits::refusals_in_a_call; ++each)
+      shop.agent().refusals().add({reported}, cause);
+  });
+  ASSERT_THAT(ask(shop, rpc::Ping{}), Succeeds());
+  EXPECT_EQ(outcome_of(reported).cause->message, cause.message);
+
+  const TxId ignored = shop.agent().try_mint().value();
+  tell(shop, rpc::AbortRefused{{limits::refusals_in_a_call + 1, {ignored}}, cause});
+  EXPECT_THAT(outcome_of(ignored).cause->message, testing::HasSubstr("connection"));
+}
+
 TEST_F(Roles, WithItsTokenAnotherApplicationTakesPartOrAborts) {
   Client third = client_for({"third", CredentialRole::application});
   Conversations{other}.create_queue("inbox");

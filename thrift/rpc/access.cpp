@@ -121,6 +121,11 @@ Result<> check_arguments(const Credential& who, const Commit& call) {
   return unless_read_only(who, !only_reads, "commit anything but its reads");
 }
 
+Result<> check_arguments(const Credential& who, const AbortRefused& call) {
+  if (call.refusals.size() <= limits::refusals_in_a_call) return {};
+  return may_not(who, fmt::format("report over {} refusals at once", limits::refusals_in_a_call));
+}
+
 Result<> check_arguments(const Credential& who, const Attach& call) {
   const Attachment& attachment = call.attachment;
   const bool is_application = who.role == CredentialRole::application;

@@ -21,6 +21,7 @@ inline constexpr std::size_t calls_in_flight = 500'000;
 /// A connection with more in flight is backed up while a call has gone unread for so long.
 inline constexpr std::size_t calls_never_backed_up = 4096;
 inline constexpr std::chrono::seconds time_unread{1};
+inline constexpr std::size_t refusals_in_a_call = 1024;
 
 inline constexpr std::size_t name_bytes = 64;
 inline constexpr std::size_t reason_bytes = 4 * kib;

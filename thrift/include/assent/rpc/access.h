@@ -43,6 +43,7 @@ Result<> check_permit(const Credential& who, const Secret& host, const TxId& tx,
 Result<> check_arguments(const Credential& who, const Get& call);
 Result<> check_arguments(const Credential& who, const Scan& call);
 Result<> check_arguments(const Credential& who, const Commit& call);
+Result<> check_arguments(const Credential& who, const AbortRefused& call);
 Result<> check_arguments(const Credential& who, const Attach& call);
 
 template <class Call>

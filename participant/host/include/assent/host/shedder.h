@@ -31,12 +31,15 @@ class Shedder {
   bool should_refuse(Arrival arrival);
 
   /// Notes that one was refused, and returns the reason to give it.
-  const Failure& refuse();
+  const Failure& refuse(Arrival arrival);
 
  private:
   struct Share {
     std::size_t size = 0;
     std::size_t open = 0;
+    Instant cut_until;
+
+    bool is_overrun() const { return open > size; }
   };
 
   Share& share_of(Arrival arrival) { return arrival == Arrival::fresh ? fresh_ : under_way_; }
